@@ -1,0 +1,28 @@
+/** How deeply tool input and output may nest. */
+export const MAX_JSON_DEPTH = 128;
+
+/** Whether a value is an object with keys, not an array. */
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Whether parsed JSON nests deeper than the engine accepts. */
+export function nestsTooDeeply(value: unknown, room = MAX_JSON_DEPTH): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return room === 0 || Object.values(value).some((inner) => nestsTooDeeply(inner, room - 1));
+}
+
+/** JSON text in which equal values are equal strings, whatever their key order. */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, (_key, inner: unknown) => {
+    if (typeof inner === 'bigint') return String(inner);
+    if (!isRecord(inner)) return inner;
+    return Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1)));
+  });
+}
+
+/** A private copy of a value, as it would come back from a store. */
+export function viaJson<T>(value: T): T {
+  const text: string | undefined = JSON.stringify(value);
+  return text === undefined ? (undefined as T) : JSON.parse(text);
+}
