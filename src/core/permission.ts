@@ -13,7 +13,61 @@ export interface PermissionOptions {
 }
 
 /** Something that a call would touch. Tools report subjects, so judging them needs no I/O. */
-export type Subject = { kind: 'read' | 'write'; path: string } | { kind: 'command'; argv: readonly string[] };
+export type Subject = PathSubject | CommandSubject | UnknownSubject;
+
+/** The resolved directories that paths are judged against. */
+export interface WorkingDirectories {
+  /** Where relative rules start. */
+  root: string;
+  /** Where `~/` rules start. */
+  home: string;
+  /** Further directories that count as inside the workspace. */
+  others: readonly string[];
+}
+
+/** A file or directory that would be read or changed. */
+export interface PathSubject {
+  kind: 'read' | 'write';
+  /** With symlinks resolved. Without `within`, a relative path is inside the workspace and any other is not. */
+  path: string;
+  /** The same path before symlinks were resolved, where that differs. */
+  aliases?: readonly string[];
+  within?: WorkingDirectories;
+  /** It is searched to any depth, and the tool filters what it finds with `canRead`. */
+  recursive?: boolean;
+  /** Resolved paths beneath it that would be touched too, unfiltered. */
+  entries?: readonly string[];
+  /** It is only named, to a program that may or may not open it. */
+  possible?: boolean;
+}
+
+/** A program that would be run. */
+export interface CommandSubject {
+  kind: 'command';
+  /** Its words without their quotes. */
+  argv: readonly string[];
+  /** The same after globs are expanded, where that differs. */
+  expanded?: readonly string[];
+  /** The index of the first word whose value is known only when it runs. */
+  unresolvedFrom?: number;
+  /** The paths that it names and the commands that it starts. */
+  touches?: readonly Subject[];
+  /** It does nothing beyond `touches`, so it needs no rule of its own. */
+  transparent?: boolean;
+  /** The damage that it can do. Only a rule without wildcards allows such a command. */
+  harm?: string;
+}
+
+/** Something whose effect cannot be told in advance. */
+export interface UnknownSubject {
+  kind: 'unknown';
+  /** What it could turn out to be. A command could also read or write anything. */
+  hides: 'command' | 'read' | 'write';
+  /** A sentence for the person who is asked. */
+  reason: string;
+  /** It matters only where a rule could be evaded. */
+  possible?: boolean;
+}
 
 /** Whether a call may run. */
 export type Decision =
