@@ -5,6 +5,8 @@ export interface Provider {
   /** The environment variable that replaces `baseURL`. */
   urlVariable: string;
   baseURL: string;
+  /** Its other origins, such as regions, to which its key may also go. */
+  otherOrigins?: readonly string[];
   /** Absent for a server that runs whichever model its owner loaded. */
   defaultModel?: string;
   /** It runs on the user's own machine, and needs no key. */
@@ -40,6 +42,7 @@ const table = {
     keyVariables: ['DASHSCOPE_API_KEY'],
     urlVariable: 'DASHSCOPE_BASE_URL',
     baseURL: 'https://dashscope.aliyuncs.com/compatible-mode/v1',
+    otherOrigins: ['https://dashscope-intl.aliyuncs.com', 'https://dashscope-us.aliyuncs.com'],
     defaultModel: 'qwen-plus',
   },
   xai: {
@@ -52,18 +55,21 @@ const table = {
     keyVariables: ['MOONSHOT_API_KEY'],
     urlVariable: 'MOONSHOT_BASE_URL',
     baseURL: 'https://api.moonshot.ai/v1',
+    otherOrigins: ['https://api.moonshot.cn'],
     defaultModel: 'kimi-k2.6',
   },
   ollama: {
     keyVariables: ['OLLAMA_API_KEY'],
     urlVariable: 'OLLAMA_BASE_URL',
     baseURL: 'http://127.0.0.1:11434/v1',
+    otherOrigins: ['http://localhost:11434', 'https://ollama.com'],
     local: true,
   },
   vllm: {
     keyVariables: ['VLLM_API_KEY'],
     urlVariable: 'VLLM_BASE_URL',
     baseURL: 'http://127.0.0.1:8000/v1',
+    otherOrigins: ['http://localhost:8000'],
     local: true,
   },
 } satisfies Record<string, Provider>;

@@ -1,0 +1,116 @@
+import type { Agent, ClientRequest, IncomingMessage, RequestOptions } from 'node:http';
+import type { Readable, Transform } from 'node:stream';
+import type { Cancel, Receiver, Target } from './connection.ts';
+
+const MAX_REDIRECTS = 20;
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+
+/** Any other header may be a credential, so it does not follow a redirect to another origin. */
+const PUBLIC_HEADERS = new Set(['accept', 'content-type', 'user-agent', 'anthropic-version']);
+
+/** As long as `fetch` keeps an idle socket: shorter than the five seconds after which many servers close it. */
+const IDLE_SOCKET_MS = 4000;
+
+const agents = new Map<string, Agent>();
+
+/** Opens requests to one URL. Everything that does not depend on the body is worked out once. */
+function opener({ url: address, headers }: Target): (body: Uint8Array | undefined) => ClientRequest {
+  const url = new URL(address);
+  const http =
+    url.protocol === 'https:'
+      ? process.getBuiltinModule('node:https')
+      : process.getBuiltinModule('node:http');
+
+  const agent = agents.get(url.protocol) ?? new http.Agent({ keepAlive: true, timeout: IDLE_SOCKET_MS });
+  agents.set(url.protocol, agent);
+
+  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const path = url.pathname + url.search;
+  const { protocol, port } = url;
+  const list = Object.entries({ ...headers, host: url.host }).flat();
+
+  return (body) => {
+    const options: RequestOptions = {
+      agent,
+      protocol,
+      host,
+      port,
+      path,
+      method: body ? 'POST' : 'GET',
+      // A flat list is written as it is; an object would be copied header by header.
+      headers: body ? [...list, 'content-length', String(body.length)] : list,
+    };
+    return http.request(options);
+  };
+}
+
+function redirected(from: Target, location: string): Target {
+  const url = new URL(location, from.url);
+  if (url.origin === new URL(from.url).origin) return { url: url.href, headers: from.headers };
+
+  const headers = Object.entries(from.headers).filter(([name]) => PUBLIC_HEADERS.has(name));
+  return { url: url.href, headers: Object.fromEntries(headers) };
+}
+
+function decompressor(encoding: string): Transform | undefined {
+  const zlib = process.getBuiltinModule('node:zlib');
+  if (encoding === 'gzip' || encoding === 'x-gzip') return zlib.createGunzip();
+  if (encoding === 'deflate') return zlib.createInflate();
+  return encoding === 'br' ? zlib.createBrotliDecompress() : undefined;
+}
+
+function deliver(response: IncomingMessage, receiver: Receiver): void {
+  const { statusCode = 0, headers } = response;
+  if (statusCode >= 300) {
+    const entries = Object.entries(headers).map(([name, value]): [string, string] => [name, String(value)]);
+    receiver.refused(statusCode, new Headers(entries));
+  }
+
+  const fail = (error: Error): void => receiver.fail(error);
+  response.on('error', fail);
+
+  const encoding = headers['content-encoding'];
+  const inflated = encoding ? decompressor(encoding.toLowerCase()) : undefined;
+  const body: Readable = inflated ? response.pipe(inflated).on('error', fail) : response;
+  if (inflated) response.on('close', () => response.complete || inflated.destroy());
+
+  body.setEncoding('utf8');
+  body.on('data', (piece: string) => receiver.text(piece));
+  body.on('end', () => receiver.end());
+}
+
+/** Sends requests over kept-alive `node:http` sockets, at a fraction of the CPU of `fetch` and web streams. */
+export function nodeSender(first: Target): (body: Uint8Array, receiver: Receiver) => Cancel {
+  const openFirst = opener(first);
+
+  return (firstBody, receiver) => {
+    let request: ClientRequest | undefined;
+
+    function send(target: Target, body: Uint8Array | undefined, redirects: number): void {
+      const current = (target === first ? openFirst : opener(target))(body);
+      request = current;
+      current.on('error', (error) => request === current && receiver.fail(error));
+
+      current.on('response', (response) => {
+        const { statusCode = 0, headers } = response;
+        if (!REDIRECTS.has(statusCode) || !headers.location) return deliver(response, receiver);
+
+        current.destroy();
+        try {
+          if (redirects === MAX_REDIRECTS) throw new Error('too many redirects');
+          send(redirected(target, headers.location), statusCode >= 307 ? body : undefined, redirects + 1);
+        } catch (error) {
+          receiver.fail(error);
+        }
+      });
+      current.end(body);
+    }
+
+    try {
+      send(first, firstBody, 0);
+    } catch (error) {
+      queueMicrotask(() => receiver.fail(error));
+    }
+    return () => request?.destroy();
+  };
+}
