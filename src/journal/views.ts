@@ -1,0 +1,104 @@
+import { AgentError } from '../core/errors.ts';
+import { viaJson } from '../core/json.ts';
+import type { Message, ToolMessage } from '../core/messages.ts';
+import type { Outcome } from '../core/outcome.ts';
+import type { PendingRequest, Request, WorkerPath } from '../core/requests.ts';
+import type { SessionStatus } from '../core/store.ts';
+import { type Call, type Reply, ROOT, type State, type Thread, workerKey } from './state.ts';
+
+function damaged(what: string): never {
+  throw new AgentError(
+    'invalid_snapshot',
+    `The session's data is damaged: it refers to ${what} that it lacks`,
+  );
+}
+
+/** A thread that must exist. */
+export function threadOf(state: State, key: string = ROOT): Thread {
+  return state.threads[key] ?? damaged('a conversation');
+}
+
+/** A reply that must be open. */
+export function replyOf(thread: Thread): Reply {
+  return thread.reply ?? damaged('a reply');
+}
+
+/** A call that must be in the current step. */
+export function callOf(thread: Thread, callId: string): Call {
+  return replyOf(thread).calls.find((call) => call.id === callId) ?? damaged('a tool call');
+}
+
+/** The thread keys of a call's workers, in order. */
+export function workersOf(call: Call): string[] {
+  return Array.from({ length: call.workers ?? 0 }, (_, index) => workerKey(call.id, index));
+}
+
+/** A thread and its ancestors, the root last. */
+export function lineOf(state: State, key: string): Thread[] {
+  const thread = threadOf(state, key);
+  return thread.parent ? [thread, ...lineOf(state, thread.parent.thread)] : [thread];
+}
+
+/** The way from the root to a thread. */
+export function pathOf(state: State, key: string): WorkerPath {
+  return lineOf(state, key)
+    .flatMap(({ parent }) => (parent ? [{ toolCallId: parent.callId, workerIdx: parent.index }] : []))
+    .reverse();
+}
+
+/** Every call without a result in a thread and below it, in call order, each before its workers' calls. */
+export function openCalls(state: State, key: string = ROOT): { key: string; call: Call }[] {
+  const calls = threadOf(state, key).reply?.calls.filter((call) => !call.result) ?? [];
+  return calls.flatMap((call) => [
+    { key, call },
+    ...workersOf(call).flatMap((inner) => openCalls(state, inner)),
+  ]);
+}
+
+/** A call's request as users see it. It shares nothing with the state, so they may edit it. */
+export function toPending(state: State, key: string, call: Call, request: Request): PendingRequest {
+  const { tool, id: toolCallId, input, idempotencyKey } = call;
+  return viaJson({ ...request, tool, toolCallId, input, idempotencyKey, path: pathOf(state, key) });
+}
+
+/** What waits for an answer in a thread and below it. */
+export function pendingOf(state: State, from: string = ROOT): PendingRequest[] {
+  return openCalls(state, from).flatMap(({ key, call }) =>
+    call.request ? [toPending(state, key, call, call.request)] : [],
+  );
+}
+
+/** The results that a step has so far, as messages in call order. */
+export function resultsOf(calls: readonly Call[]): ToolMessage[] {
+  return calls.flatMap(({ id, providerId, tool, result }) =>
+    result
+      ? [{ id: `${id}:result`, role: 'tool' as const, toolCallId: id, providerId, tool, ...result }]
+      : [],
+  );
+}
+
+/** The root conversation, with the results of an unfinished step. */
+export function messagesOf(state: State): Message[] {
+  const { messages, reply } = threadOf(state);
+  return viaJson([...messages, ...resultsOf(reply?.calls ?? [])]);
+}
+
+/** The status under which a store lists the session. */
+export function statusOf(state: State): SessionStatus {
+  const { reply, queue, compaction, last } = threadOf(state);
+  if (reply) return reply.paused ?? 'running';
+  if (queue.length > 0 || compaction) return 'running';
+  return last?.ending.status ?? 'idle';
+}
+
+/** The outcome of a thread whose reply waits. */
+export function pausedOutcome(state: State, key: string, status: 'asking' | 'submitted'): Outcome {
+  return { status, pending: pendingOf(state, key), usage: { ...replyOf(threadOf(state, key)).usage } };
+}
+
+/** Where the session last stopped. Undefined while it runs, and before its first reply. */
+export function outcomeOf(state: State): Outcome | undefined {
+  const { reply, last } = threadOf(state);
+  if (reply) return reply.paused && pausedOutcome(state, ROOT, reply.paused);
+  return last && viaJson({ ...last.ending, usage: last.usage });
+}
