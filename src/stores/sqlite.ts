@@ -2,7 +2,8 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { parseOrThrow } from '../core/errors.ts';
 import type { Store } from '../core/store.ts';
-import { fenced, toColumn } from './rows.ts';
+import { fenced } from './failures.ts';
+import { toColumn } from './rows.ts';
 import { Connection } from './sqlite/connection.ts';
 import { IN_MEMORY } from './sqlite/file.ts';
 

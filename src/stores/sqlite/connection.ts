@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { AgentError } from '../../core/errors.ts';
-import { storeFailure } from '../rows.ts';
-import { codeOf, type DatabaseFile, openFile } from './file.ts';
+import { codeOf, storeFailure } from '../failures.ts';
+import { type DatabaseFile, openFile } from './file.ts';
 import { Tables } from './tables.ts';
 
 /** After this many commits, the log is emptied as soon as no session runs. */

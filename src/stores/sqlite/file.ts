@@ -1,6 +1,7 @@
 import { mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import Database from 'better-sqlite3';
+import { codeOf } from '../failures.ts';
 import { migrate, versionOf } from './schema.ts';
 
 /** The path of a database that lives in memory. */
@@ -11,11 +12,6 @@ export interface DatabaseFile {
   db: Database.Database;
   /** Throws if the files are no longer the ones that were opened: SQLite would go on writing to nowhere. */
   checkPresent: () => void;
-}
-
-/** The `code` of a driver's or the system's error. */
-export function codeOf(error: unknown): string {
-  return error instanceof Object && 'code' in error ? String(error.code) : '';
 }
 
 /** SQLite gives its log and index files the permissions of the main one. */

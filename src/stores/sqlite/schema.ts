@@ -1,5 +1,5 @@
 import type { Database } from 'better-sqlite3';
-import { newerSchema } from '../rows.ts';
+import { newerSchema } from '../failures.ts';
 
 /** Marks a file as ours: "AgCh". */
 const APPLICATION_ID = 0x41674368;
