@@ -1,0 +1,119 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { AgentError, errorInfo, messageOf, parseOrThrow } from '../core/errors.ts';
+import type { Store } from '../core/store.ts';
+import type { PostgresStore } from '../stores/postgres.ts';
+import { DATABASE } from '../stores/postgres/database.ts';
+import { fromColumn } from '../stores/rows.ts';
+import { type JobRunner, startJobRunner } from './job-runner.ts';
+import { sweep, SWEEP_SIZE } from './queue.ts';
+
+/** What a worker needs of an agent. `createAgent` returns one. */
+export interface WorkerAgent {
+  readonly store: Store;
+  advance(sessionId: string): Promise<void>;
+  close(options: { drain: boolean }): Promise<void>;
+}
+
+/** The options of `runWorker`. */
+export interface WorkerOptions {
+  /** How many sessions run at once. 100 by default. Parked sessions do not count. */
+  concurrency?: number;
+  /** How often to look for sessions whose worker has died. Every 500 ms by default. */
+  sweepMs?: number;
+  /** Told of trouble that the worker outlasts, such as a lost database. `console.warn` by default. */
+  onWarning?: (message: string) => void;
+}
+
+/** A running worker. It keeps the process alive until it is stopped. */
+export interface Worker {
+  /** Drains: takes no new work, lets running tools finish, hands sessions over and closes the agent. */
+  stop(): Promise<void>;
+}
+
+const REPEAT_WARNING_MS = 10_000;
+
+const optionsSchema = z.strictObject({
+  concurrency: z.int().positive().max(100_000).default(100),
+  sweepMs: z.number().min(10).max(3_600_000).default(500),
+  onWarning: z.custom((value) => typeof value === 'function', 'expected a function').optional(),
+});
+const payloadSchema = z.object({ session: z.string() });
+
+function isPostgres(store: Store | undefined): store is PostgresStore {
+  return store !== undefined && DATABASE in store;
+}
+
+/** An outage fails every poll in the same way, and is worth one line now and then. */
+function withoutRepeats(warn: (message: string) => void): (message: string) => void {
+  const recent = new Set<string>();
+  return (message) => {
+    if (recent.has(message)) return;
+    recent.add(message);
+    setTimeout(() => recent.delete(message), REPEAT_WARNING_MS).unref();
+    warn(`agentchart worker: ${message}`);
+  };
+}
+
+/**
+ * Runs every session in the agent's PostgreSQL schema that has work: those that servers post to, and those that
+ * a dead or draining process left. Resolves once it takes work. It handles no signals: call `stop` on SIGTERM.
+ */
+export async function runWorker(agent: WorkerAgent, options: WorkerOptions = {}): Promise<Worker> {
+  const { concurrency, sweepMs } = parseOrThrow(
+    optionsSchema,
+    options,
+    'invalid_config',
+    'Invalid worker options',
+  );
+  if (!isPostgres(agent.store)) {
+    throw new AgentError('invalid_config', 'A worker needs an agent with `store: postgresStore(url)`');
+  }
+  const database = agent.store[DATABASE];
+  const warn = withoutRepeats(options.onWarning ?? console.warn);
+  const stopped = new AbortController();
+
+  async function task(payload: unknown): Promise<void> {
+    const sessionId = fromColumn(payloadSchema.parse(payload).session);
+    try {
+      await agent.advance(sessionId);
+    } catch (error) {
+      // A failed job comes back ever more slowly. One that met a draining agent is the sweep's to replace.
+      if (stopped.signal.aborted && errorInfo(error).code === 'closed') return;
+      throw new Error(`session ${JSON.stringify(sessionId)}: ${messageOf(error)}`, { cause: error });
+    }
+  }
+
+  let runner: JobRunner | undefined;
+  async function keepRunning(): Promise<void> {
+    if (runner) return;
+    runner = await startJobRunner(database, { task, concurrency, warn });
+    void runner.ended.then(() => (runner = undefined));
+  }
+
+  async function sweepAll(): Promise<void> {
+    while ((await sweep(database)) === SWEEP_SIZE && !stopped.signal.aborted);
+  }
+
+  async function tend(): Promise<void> {
+    const { signal } = stopped;
+    while (!signal.aborted) {
+      await keepRunning()
+        .then(sweepAll)
+        .catch((error: unknown) => warn(messageOf(error)));
+      await sleep(sweepMs, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  async function drain(tending: Promise<void>): Promise<void> {
+    stopped.abort();
+    await Promise.all([runner?.stop(), agent.close({ drain: true }), tending]);
+    await runner?.stop(); // One that was still starting.
+    await sweepAll().catch((error: unknown) => warn(messageOf(error)));
+  }
+
+  await keepRunning();
+  const tending = tend();
+  let draining: Promise<void> | undefined;
+  return { stop: () => (draining ??= drain(tending)) };
+}
