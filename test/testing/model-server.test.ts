@@ -1,5 +1,6 @@
 import Anthropic from '@anthropic-ai/sdk';
 import OpenAI from 'openai';
+import { build } from 'vite';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { modelServer } from '../../src/testing/server/model-server.ts';
 
@@ -290,4 +291,18 @@ it('says when the script has run out', async () => {
 
 it('refuses a misspelt option', async () => {
   await expect(modelServer([], { fault: [] })).rejects.toMatchObject({ code: 'invalid_config' });
+});
+
+it('bundles for a browser without a Node module', async () => {
+  const warnings = [];
+  await build({
+    configFile: false,
+    logLevel: 'silent',
+    build: {
+      write: false,
+      lib: { entry: 'src/testing/server/model-server.ts', formats: ['es'] },
+      rolldownOptions: { onLog: (_level, log) => warnings.push(log.message) },
+    },
+  });
+  expect(warnings.filter((message) => message.includes('node:'))).toEqual([]);
 });

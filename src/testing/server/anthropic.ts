@@ -5,15 +5,8 @@ import type { ToolChoice } from '../../core/model.ts';
 import { digest } from '../../core/text.ts';
 import { inPieces } from '../scripted-model.ts';
 import { Transcript } from './transcript.ts';
-import {
-  eventFrame,
-  parseBody,
-  Rejection,
-  type Exchange,
-  type Frames,
-  type Reply,
-  type Wire,
-} from './wire.ts';
+import type { Exchange, Frames, Reply, Wire } from './wire.ts';
+import { eventFrame, parseBody, Rejection } from './wire.ts';
 
 /** Content, which is a list of blocks or a string that is short for one. */
 function blocksOf<T extends z.ZodType>(block: T): z.ZodType<z.output<T>[]> {

@@ -1,29 +1,16 @@
 import { z } from 'zod';
 import { textOf, type AssistantMessage } from '../../core/messages.ts';
 import { inPieces } from '../scripted-model.ts';
-import {
-  functionSchema,
-  imageUrlSchema,
-  openaiFormat,
-  plainTextSchema,
-  toolModeSchema,
-} from './openai-format.ts';
+import * as openai from './openai-format.ts';
 import { parseArguments, Transcript } from './transcript.ts';
-import {
-  dataFrame,
-  parseBody,
-  Rejection,
-  type Exchange,
-  type Frames,
-  type Reply,
-  type Wire,
-} from './wire.ts';
+import type { Exchange, Frames, Reply, Wire } from './wire.ts';
+import { dataFrame, parseBody, Rejection } from './wire.ts';
 
 const textPart = z.object({ type: z.literal('text'), text: z.string() });
 const imagePart = z
-  .object({ type: z.literal('image_url'), image_url: z.object({ url: imageUrlSchema }) })
+  .object({ type: z.literal('image_url'), image_url: z.object({ url: openai.imageUrlSchema }) })
   .transform((part) => part.image_url.url);
-const textContent = z.union([plainTextSchema, z.array(textPart)]);
+const textContent = z.union([openai.plainTextSchema, z.array(textPart)]);
 
 const assistantSchema = z.object({
   role: z.literal('assistant'),
@@ -42,19 +29,19 @@ const bodySchema = z.object({
       z.object({ role: z.enum(['system', 'developer']), content: textContent }),
       z.object({
         role: z.literal('user'),
-        content: z.union([plainTextSchema, z.array(z.union([textPart, imagePart]))]),
+        content: z.union([openai.plainTextSchema, z.array(z.union([textPart, imagePart]))]),
       }),
       assistantSchema,
       z.object({ role: z.literal('tool'), tool_call_id: z.string(), content: textContent }),
     ]),
   ),
   tools: z
-    .array(z.object({ type: z.literal('function'), function: functionSchema }))
+    .array(z.object({ type: z.literal('function'), function: openai.functionSchema }))
     .min(1)
     .optional(),
   tool_choice: z
     .union([
-      toolModeSchema,
+      openai.toolModeSchema,
       z.object({ function: z.object({ name: z.string() }) }).transform((c) => c.function),
     ])
     .optional(),
@@ -143,7 +130,7 @@ function encode({ key, reasoning = '', text, calls, finish, usage }: Reply, body
 
 /** OpenAI Chat Completions. */
 export const chatWire: Wire = {
-  ...openaiFormat,
+  ...openai.format,
   name: 'chat',
   path: '/chat/completions',
   callIdPattern: /^.{1,40}$/,
@@ -154,5 +141,5 @@ export const chatWire: Wire = {
       400,
       'context_length_exceeded',
     ),
-  errorFrame: (message) => dataFrame(openaiFormat.errorBody(new Rejection(message, 500))),
+  errorFrame: (message) => dataFrame(openai.format.errorBody(new Rejection(message, 500))),
 };

@@ -117,10 +117,9 @@ function faultOf({ hang, error }: Turn): StreamFault | undefined {
 export async function modelServer(script: Script, options: ModelServerOptions = {}): Promise<ModelServer> {
   parseOrThrow(optionsSchema, options, 'invalid_config', 'modelServer options');
   const { apiKey, contextWindow = Infinity, faults = [] } = options;
-  const [{ createServer }, { text: readText }] = await Promise.all([
-    import('node:http'),
-    import('node:stream/consumers'),
-  ]);
+  // Unlike an import, this is invisible to bundlers, so the rest of the kit still bundles for a browser.
+  const { createServer } = process.getBuiltinModule('node:http');
+  const { text: readText } = process.getBuiltinModule('node:stream/consumers');
 
   const requests: ReceivedRequest[] = [];
   const rejections: string[] = [];

@@ -3,7 +3,7 @@ import type { ImageBlock, TextBlock } from '../../core/messages.ts';
 import type { Rejection } from './wire.ts';
 
 /** What the two OpenAI wires have in common. */
-export const openaiFormat = {
+export const format = {
   callIdPrefix: 'call',
   toolNamePattern: /^[a-zA-Z0-9_-]{1,64}$/,
   keepAlive: ': keep-alive\n\n',

@@ -2,35 +2,24 @@ import { z } from 'zod';
 import { textOf, type TextBlock } from '../../core/messages.ts';
 import { digest } from '../../core/text.ts';
 import { inPieces } from '../scripted-model.ts';
-import {
-  functionSchema,
-  imageUrlSchema,
-  openaiFormat,
-  plainTextSchema,
-  toolModeSchema,
-} from './openai-format.ts';
+import * as openai from './openai-format.ts';
 import { parseArguments, Transcript } from './transcript.ts';
-import {
-  eventFrame,
-  parseBody,
-  Rejection,
-  type Exchange,
-  type Frames,
-  type Reply,
-  type Wire,
-} from './wire.ts';
+import type { Exchange, Frames, Reply, Wire } from './wire.ts';
+import { eventFrame, parseBody, Rejection } from './wire.ts';
 
 const textBlock = (text: string): TextBlock => ({ type: 'text', text });
 
 const inputPart = z.union([
   z.object({ type: z.literal('input_text'), text: z.string() }).transform((part) => textBlock(part.text)),
-  z.object({ type: z.literal('input_image'), image_url: imageUrlSchema }).transform((part) => part.image_url),
+  z
+    .object({ type: z.literal('input_image'), image_url: openai.imageUrlSchema })
+    .transform((part) => part.image_url),
 ]);
 const outputPart = z.union([
   z.object({ type: z.literal('output_text'), text: z.string() }).transform((part) => textBlock(part.text)),
   z.object({ type: z.literal('refusal'), refusal: z.string() }).transform((part) => textBlock(part.refusal)),
 ]);
-const inputContent = z.union([plainTextSchema, z.array(inputPart)]);
+const inputContent = z.union([openai.plainTextSchema, z.array(inputPart)]);
 const messageType = z.literal('message').default('message');
 const itemId = z.string().nullish();
 
@@ -40,7 +29,7 @@ const itemSchema = z.union([
     type: messageType,
     id: itemId,
     role: z.literal('assistant'),
-    content: z.union([plainTextSchema, z.array(outputPart)]),
+    content: z.union([openai.plainTextSchema, z.array(outputPart)]),
   }),
   z.object({
     type: z.literal('function_call'),
@@ -66,8 +55,8 @@ const bodySchema = z.object({
     (input) => (typeof input === 'string' ? [{ role: 'user', content: input }] : input),
     z.array(itemSchema),
   ),
-  tools: z.array(functionSchema).default([]),
-  tool_choice: z.union([toolModeSchema, z.object({ name: z.string() })]).default('auto'),
+  tools: z.array(openai.functionSchema).default([]),
+  tool_choice: z.union([openai.toolModeSchema, z.object({ name: z.string() })]).default('auto'),
   text: z
     .object({ format: z.object({ schema: z.record(z.string(), z.unknown()).optional() }).optional() })
     .optional(),
@@ -242,7 +231,7 @@ function encode(reply: Reply, model: string): Frames {
 
 /** OpenAI Responses, with nothing stored between requests. */
 export const responsesWire: Wire = {
-  ...openaiFormat,
+  ...openai.format,
   name: 'responses',
   path: '/responses',
   callIdPattern: /^.{1,64}$/,
