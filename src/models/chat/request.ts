@@ -7,6 +7,7 @@ import {
 } from '../../core/messages.ts';
 import { digest } from '../../core/text.ts';
 import {
+  CONTINUE,
   dataURL,
   hasText,
   linesOf,
@@ -37,6 +38,7 @@ const OPEN_IMAGES = encode(',{"role":"user","content":[');
 const CLOSE_IMAGES = encode(']}');
 const CLOSE_LIST = encode(']');
 const CLOSE_BODY = encode('}');
+const CONTINUATION = encodeItems([{ role: 'user', content: CONTINUE }]);
 const ACKNOWLEDGEMENT = encodeItems([{ role: 'assistant', content: 'Noted.' }]);
 
 function callId(id: string, providerId: string | undefined, { callIds }: Dialect): string {
@@ -135,6 +137,7 @@ function appendEntries(pieces: Uint8Array[], entries: Entry[], { alternateRoles 
     previous = entry.role;
   }
   if (images.length > 0) showImages();
+  if (previous === 'assistant') pieces.push(CONTINUATION);
 }
 
 /** Builds the bodies of one model's Chat Completions requests. */

@@ -1,5 +1,6 @@
 import type { AssistantMessage, ContentBlock, Message } from '../../core/messages.ts';
 import {
+  CONTINUE,
   dataURL,
   hasText,
   linesOf,
@@ -22,6 +23,7 @@ export interface ResponsesOptions extends OpenAIOptions {
 }
 
 const CALL_ID = /^[\w-]{1,64}$/;
+const CONTINUATION = encodeItems([{ role: 'user', content: CONTINUE }]);
 const CLOSE = encode(']}');
 
 function toPart(block: ContentBlock): unknown {
@@ -117,7 +119,13 @@ export function responsesBody(
     });
 
     const pieces = [opening, encodeInstructions(instructions), encodeTools(tools), fields, openInput];
-    for (const message of messages) pieces.push(convert(message, replays));
+    let awaitsUser = true;
+    for (const message of messages) {
+      const items = convert(message, replays);
+      if (items.length > 0) awaitsUser = message.role === 'assistant';
+      pieces.push(items);
+    }
+    if (awaitsUser) pieces.push(CONTINUATION);
     pieces.push(CLOSE);
     return joinJson(pieces);
   };
