@@ -54,6 +54,7 @@ export function workspaceTools(options: WorkspaceOptions): WorkspaceTools {
   const folders = realFolders(options);
   const workspace = {
     ...folders,
+    env,
     givenCwd: resolve(options.cwd),
     backend: sandbox ? sandboxBackend({ ...folders, ...(sandbox === true ? {} : sandbox) }) : backend,
   };
@@ -64,6 +65,6 @@ export function workspaceTools(options: WorkspaceOptions): WorkspaceTools {
     Edit: editTool(workspace),
     Glob: globTool(workspace),
     Grep: grepTool(workspace),
-    Bash: bashTool(workspace, env),
+    Bash: bashTool(workspace),
   };
 }

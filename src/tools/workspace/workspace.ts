@@ -13,6 +13,8 @@ export interface Workspace {
   givenCwd: string;
   directories: readonly string[];
   backend: Backend;
+  /** Laid over the environment of commands. */
+  env: Record<string, string | undefined> | undefined;
 }
 
 /** A path that a call names. */

@@ -7,6 +7,7 @@ import { z } from 'zod';
 import { AgentError, importPeer, messageOf, parseOrThrow } from '../../../core/errors.ts';
 import { type Folders, foldersShape, realFolders, type SandboxOptions, sandboxShape } from '../options.ts';
 import { commandEnvironment } from '../shell/environment.ts';
+import { quote } from '../shell/quote.ts';
 import { resolvePath } from '../subjects/index.ts';
 import { isWithin, refusal } from '../workspace.ts';
 import type { Backend } from './backend.ts';
@@ -37,10 +38,6 @@ interface Started {
   trustedPath: string;
   writable: readonly string[];
   ripgrepPath: string;
-}
-
-function quote(text: string): string {
-  return `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
 async function confined(

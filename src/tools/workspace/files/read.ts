@@ -91,7 +91,7 @@ async function read(
 
   const head = await headOf(chunksOf(workspace, target, context.signal));
   if (head.startsWith('%PDF-')) {
-    return readPdf(await readWhole(workspace, target, MAX_FILE_BYTES), input.pages, context.signal);
+    return readPdf(workspace, target, { pages: input.pages, signal: context.signal });
   }
   if (input.pages) throw refusal(`${target.name} is not a PDF. Use offset and limit, not pages.`);
 

@@ -37,11 +37,18 @@ type Input = z.infer<typeof inputSchema>;
 
 /** A file that matches. `count` is known in count mode. */
 interface Hit extends Target {
-  count: string | undefined;
+  count: number | undefined;
+}
+
+/** Lets each newline outside a character class match CRLF too, which `--crlf` does only for `$`. */
+function withAnyNewline(pattern: string): string {
+  const tokens = /\[(?:\[:\w+:]|\\.|[^\\[\]])*]|\\.|\n/gs;
+  return pattern.replace(tokens, (token) => (token === '\\n' || token === '\n' ? '(?:\\r?\\n)' : token));
 }
 
 function matchFlags(input: Input): string[] {
-  const flags = [`--regexp=${input.pattern}`, '--crlf', '--with-filename'];
+  const pattern = input.multiline ? withAnyNewline(input.pattern) : input.pattern;
+  const flags = [`--regexp=${pattern}`, '--crlf', '--with-filename'];
   if (input['-i'] ?? input.i) flags.push('--ignore-case');
   if (input.multiline) flags.push('--multiline', '--multiline-dotall');
   return flags;
@@ -84,10 +91,10 @@ async function findHits(
   if (records.length > MAX_FILES) throw refusal(`Over ${MAX_FILES} files match. Narrow the search.`);
 
   // Counts come as "path NUL count LF", and only the NUL cannot be part of a path.
-  const counts = new Map<string, string>();
+  const counts = new Map<string, number>();
   for (let index = 1; counting && index < records.length; index++) {
     const [file = '', next = ''] = [records[index - 1], records[index]];
-    counts.set(index === 1 ? file : file.slice(file.indexOf('\n') + 1), next.slice(0, next.indexOf('\n')));
+    counts.set(index === 1 ? file : file.slice(file.indexOf('\n') + 1), Number.parseInt(next));
   }
 
   function* hits(): Iterable<Hit> {

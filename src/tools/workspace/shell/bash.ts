@@ -19,15 +19,9 @@ const inputSchema = z.strictObject({
   timeout: z.int().min(1).max(600_000).default(120_000).describe('In milliseconds'),
 });
 type Input = z.infer<typeof inputSchema>;
-type Overrides = Record<string, string | undefined> | undefined;
 
-async function run(
-  workspace: Workspace,
-  env: Overrides,
-  input: Input,
-  context: ToolContext,
-): Promise<ToolResult> {
-  const { backend, cwd } = workspace;
+async function run(workspace: Workspace, input: Input, context: ToolContext): Promise<ToolResult> {
+  const { backend, cwd, env } = workspace;
   if ((await backend.stat(cwd))?.kind !== 'directory')
     throw refusal(`The workspace ${cwd} no longer exists.`);
 
@@ -61,8 +55,8 @@ async function run(
   return failure(exit.code === null ? `Ended by ${exit.signal}` : `Exit code ${exit.code}`);
 }
 
-/** The Bash tool. `env` is laid over the environment that commands inherit. */
-export function bashTool(workspace: Workspace, env: Overrides): Tool<Input> {
+/** The Bash tool. */
+export function bashTool(workspace: Workspace): Tool<Input> {
   const { givenCwd: cwd, directories } = workspace;
   return tool({
     description:
@@ -72,6 +66,6 @@ export function bashTool(workspace: Workspace, env: Overrides): Tool<Input> {
     inputSchema,
     subjects: (input) => shellSubjects(input.command, cwd, { directories }),
     preview: (input) => previewShell(input.command, cwd),
-    execute: (input, context) => run(workspace, env, input, context),
+    execute: (input, context) => run(workspace, input, context),
   });
 }
