@@ -1,0 +1,126 @@
+import { postgresStore } from 'agentchart/postgres';
+import { sqliteStore } from 'agentchart/sqlite';
+import { runWorker } from 'agentchart/worker';
+import pg from 'pg';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
+import { DATABASE } from '../../src/stores/postgres/database.ts';
+import { sweep } from '../../src/worker/queue.ts';
+import { findPostgres, hasPostgres, newSchema } from '../support/postgres.ts';
+
+const NEVER = 3_600_000;
+const item = (key) => ({ key, command: { type: 'interrupt' } });
+const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 10 });
+
+async function leave(store, id, status, { ttlMs = 60_000, release = true } = {}) {
+  const lease = await store.acquire(id, ttlMs);
+  if (!lease) return;
+  const [records, consumed] = [[{ position: lease.position + 1 }], lease.inbox.map(({ key }) => key)];
+  await store.append(id, { ...lease, records, status, consumed, release });
+}
+
+describe.skipIf(!hasPostgres)("a worker's queue (needs PostgreSQL)", () => {
+  let postgres;
+  let pool;
+  beforeAll(async () => {
+    postgres = await findPostgres();
+    pool = new pg.Pool({ connectionString: postgres.url }).on('error', () => {});
+  });
+  afterAll(async () => {
+    await pool.end();
+    await postgres.stop();
+  });
+
+  function open(schema = newSchema()) {
+    const store = postgresStore(postgres.url, { schema });
+    onTestFinished(() => store.close());
+    const jobs = async () => (await pool.query(`select * from ${schema}_queue.jobs order by id`)).rows;
+    return { store, schema, jobs };
+  }
+
+  async function work(store, options = {}, advance = (id) => leave(store, id, 'done')) {
+    const worker = await runWorker({ store, advance, close: async () => {} }, options);
+    onTestFinished(() => worker.stop());
+    return worker;
+  }
+
+  const finished = async (store) => (await store.list({ status: 'done' })).map(({ id }) => id).sort();
+
+  it('gets a job with each post, from a store that was told nothing of workers', async () => {
+    const { store, schema, jobs } = open();
+    await (await work(store)).stop();
+    const server = open(schema).store;
+    await server.post('a', item('k'));
+    await server.post('a', item('k'));
+
+    expect(await jobs()).toMatchObject([{ task_identifier: 'advance', queue_name: null }]);
+  });
+
+  it('runs a posted session without a sweep, whatever its id', async () => {
+    const { store } = open();
+    await work(store, { sweepMs: NEVER });
+    await store.post('a\0\ud800"', item('k'));
+
+    await eventually(async () => expect(await finished(store)).toEqual(['a\0\ud800"']));
+  });
+
+  it('finds what was posted before any worker existed, and what dead ones left', async () => {
+    const { store } = open();
+    await store.post('posted', item('k'));
+    await leave(store, 'handed over', 'running');
+    await leave(store, 'killed', 'running', { ttlMs: 50, release: false });
+    await work(store, { sweepMs: 20 });
+
+    await eventually(async () => expect(await finished(store)).toEqual(['handed over', 'killed', 'posted']));
+  });
+
+  it('sweeps only sessions with work, no lease and no job that waits', async () => {
+    const { store, schema } = open();
+    await (await work(store)).stop();
+    await leave(store, 'parked', 'asking');
+    await leave(store, 'alive', 'running', { release: false });
+    await store.post('queued', item('k'));
+    expect(await sweep(store[DATABASE])).toBe(0);
+
+    await pool.query(
+      `update ${schema}_queue._private_jobs set locked_at = now(), locked_by = 'a killed worker'`,
+    );
+    expect([await sweep(store[DATABASE]), await sweep(store[DATABASE])]).toEqual([1, 0]);
+  });
+
+  it('backs off from a session that always fails, says why, and goes on with others', async () => {
+    const { store, jobs } = open();
+    const warnings = [];
+    await work(store, { sweepMs: 10, onWarning: (message) => warnings.push(message) }, async (id) => {
+      if (id === 'bad') throw new Error('unreadable');
+      await leave(store, id, 'done');
+    });
+    await store.post('bad', item('k'));
+    await store.post('good', item('k'));
+
+    await eventually(async () => {
+      expect(await finished(store)).toEqual(['good']);
+      expect(new Set((await jobs()).map((job) => job.last_error))).toEqual(
+        new Set(['session "bad": unreadable']),
+      );
+      expect(await sweep(store[DATABASE])).toBe(0);
+    });
+    expect(warnings[0]).toContain('session "bad": unreadable');
+  });
+
+  it('is set up once when many workers start at once', async () => {
+    const { store, schema } = open();
+    await Promise.all(Array.from({ length: 6 }, () => work(open(schema).store)));
+    await store.post('a', item('k'));
+
+    await eventually(async () => expect(await finished(store)).toEqual(['a']));
+  });
+});
+
+describe('a worker that is set up wrongly', () => {
+  it('refuses another kind of store, and a misspelt option', async () => {
+    await expect(runWorker({ store: sqliteStore(':memory:') })).rejects.toThrow('postgresStore');
+    await expect(runWorker({ store: postgresStore('postgres://') }, { concurency: 2 })).rejects.toThrow(
+      'concurency',
+    );
+  });
+});
