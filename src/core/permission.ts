@@ -33,9 +33,9 @@ export interface PathSubject {
   /** The same path before symlinks were resolved, where that differs. */
   aliases?: readonly string[];
   within?: WorkingDirectories;
-  /** It is searched to any depth, and the tool filters what it finds with `canRead`. */
+  /** It is touched to any depth. The tool either lists `entries` or filters what it finds with `canRead`. */
   recursive?: boolean;
-  /** Resolved paths beneath it that would be touched too, unfiltered. */
+  /** Resolved paths beneath it that would be touched too. */
   entries?: readonly string[];
   /** It is only named, to a program that may or may not open it. */
   possible?: boolean;

@@ -1,0 +1,76 @@
+import type { PathSubject, Subject, UnknownSubject } from '../core/permission.ts';
+import { catchesCommand } from './command-pattern.ts';
+import { namesOf, place, shorten, type PlacedPath } from './paths.ts';
+import { governs, type Rule } from './rule.ts';
+
+/** A deny or ask rule that applies to a call, or might. */
+export interface Restriction {
+  rule: Rule;
+  /** What it applies to. Where it only might, a sentence that says why. */
+  detail: string;
+  certain: boolean;
+}
+
+/** The rule that restricts a call, preferring one that is certain to apply. */
+export function findRestriction(
+  rules: readonly Rule[],
+  tool: string,
+  subjects: readonly Subject[],
+): Restriction | undefined {
+  let doubtful: Restriction | undefined;
+
+  for (const rule of rules) {
+    if (rule.whole && rule.names(tool)) return { rule, detail: 'it', certain: true };
+
+    for (const subject of flatten(subjects)) {
+      const found = restriction(rule, tool, subject);
+      if (found?.certain) return found;
+      doubtful ??= found;
+    }
+  }
+  return doubtful;
+}
+
+/** Subjects together with all that their commands touch. */
+export function flatten(subjects: readonly Subject[]): Subject[] {
+  return subjects.flatMap((subject) =>
+    subject.kind === 'command' && subject.touches ? [subject, ...flatten(subject.touches)] : subject,
+  );
+}
+
+/** Whether a deny or ask rule takes in a path at or beneath a subject, under any of its names. */
+export function catchesPath(rule: Rule, subject: PlacedPath, path: string): boolean {
+  return rule.whole || namesOf(subject, path).some((name) => rule.path?.catches(subject.within, name));
+}
+
+function restriction(rule: Rule, tool: string, subject: Subject): Restriction | undefined {
+  if (subject.kind === 'unknown') {
+    return couldHide(rule, tool, subject) ? { rule, detail: subject.reason, certain: false } : undefined;
+  }
+  if (subject.kind !== 'command') return pathRestriction(rule, tool, subject);
+
+  const caught = rule.command && rule.names(tool) ? catchesCommand(rule.command, subject) : 'no';
+  if (caught === 'no') return undefined;
+
+  const program = subject.argv[0] ?? '';
+  return caught === 'yes'
+    ? { rule, detail: `running ${program}`, certain: true }
+    : { rule, detail: `The arguments of ${program} are known only when it runs.`, certain: false };
+}
+
+function pathRestriction(rule: Rule, tool: string, subject: PathSubject): Restriction | undefined {
+  if (!governs(rule, tool, subject.kind)) return undefined;
+
+  const placed = place(subject);
+  const path = [placed.path, ...(placed.entries ?? [])].find((each) => catchesPath(rule, placed, each));
+  if (path === undefined) return undefined;
+
+  const shown = shorten(placed.within, path);
+  if (subject.possible) return { rule, detail: `It may read ${shown}.`, certain: false };
+  return { rule, detail: `${subject.kind === 'read' ? 'reading' : 'changing'} ${shown}`, certain: true };
+}
+
+function couldHide(rule: Rule, tool: string, { hides }: UnknownSubject): boolean {
+  if (hides !== 'command') return governs(rule, tool, hides);
+  return rule.access !== undefined || rule.names(tool);
+}
