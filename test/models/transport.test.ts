@@ -125,6 +125,30 @@ describe('the built-in transport', () => {
     expect(getEventListeners(signal, 'abort')).toEqual([]);
   });
 
+  it('opens a new socket when the server has closed the one it offered to keep', async () => {
+    const server = await rawServer(hello);
+    const model = modelAt(server.url);
+    await ask(model);
+    server.requests[0].socket.destroy();
+
+    expect(await said(model)).toBe('Hello');
+    expect(server.requests).toHaveLength(2);
+  });
+
+  it('does not send again a request that was aborted on a reused socket', async () => {
+    const controller = new AbortController();
+    const server = await rawServer((response) =>
+      server.requests.length === 2 ? controller.abort() : hello(response),
+    );
+    const model = modelAt(server.url);
+    await ask(model);
+    await failureOf(model, {}, controller);
+    await closed(server.requests[1].socket);
+    await ask(model, { messages: [user('Last')] });
+
+    expect(server.requests.map(({ body }) => body.includes('Last'))).toEqual([false, false, true]);
+  });
+
   it('keeps custom headers from another origin too', async () => {
     const other = await rawServer(hello);
     const { url } = await rawServer(redirectTo(307, other.url));

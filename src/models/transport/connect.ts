@@ -45,8 +45,8 @@ export function dropCustomHeaders(client: object): void {
   Object.assign(Reflect.get(client, '_options'), { defaultHeaders: undefined });
 }
 
-/** Shorter values are placeholders such as `ollama`, and hiding them would garble messages. */
-const MIN_SECRET_LENGTH = 8;
+/** Shorter values are placeholders such as `EMPTY`, and hiding them would garble messages. */
+const MIN_SECRET_LENGTH = 6;
 
 function calleeOf(label: string, url: string, keyAdvice: string, credentials: unknown[]): Callee {
   const secrets = credentials

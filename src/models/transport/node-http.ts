@@ -8,13 +8,15 @@ const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 /** Any other header may be a credential, so it does not follow a redirect to another origin. */
 const PUBLIC_HEADERS = new Set(['accept', 'content-type', 'user-agent', 'anthropic-version']);
 
-/** As long as `fetch` keeps an idle socket: shorter than the five seconds after which many servers close it. */
-const IDLE_SOCKET_MS = 4000;
+/** Long enough to outlast most tool calls. A server's shorter `Keep-Alive` hint is obeyed. */
+const IDLE_SOCKET_MS = 30_000;
+
+type Open = (body: Uint8Array | undefined, pooled: boolean) => ClientRequest;
 
 const agents = new Map<string, Agent>();
 
 /** Opens requests to one URL. Everything that does not depend on the body is worked out once. */
-function opener({ url: address, headers }: Target): (body: Uint8Array | undefined) => ClientRequest {
+function opener({ url: address, headers }: Target): Open {
   const url = new URL(address);
   const http =
     url.protocol === 'https:'
@@ -29,9 +31,9 @@ function opener({ url: address, headers }: Target): (body: Uint8Array | undefine
   const { protocol, port } = url;
   const list = Object.entries({ ...headers, host: url.host }).flat();
 
-  return (body) => {
+  return (body, pooled) => {
     const options: RequestOptions = {
-      agent,
+      agent: pooled && agent,
       protocol,
       host,
       port,
@@ -79,23 +81,36 @@ function deliver(response: IncomingMessage, receiver: Receiver): void {
   body.on('end', () => receiver.end());
 }
 
+/** The server had closed a pooled socket before the request reached it. llama.cpp does after every stream. */
+function wasStale(request: ClientRequest, { code }: NodeJS.ErrnoException): boolean {
+  return request.reusedSocket && (code === 'ECONNRESET' || code === 'EPIPE');
+}
+
 /** Sends requests over kept-alive `node:http` sockets, at a fraction of the CPU of `fetch` and web streams. */
 export function nodeSender(first: Target): (body: Uint8Array, receiver: Receiver) => Cancel {
   const openFirst = opener(first);
 
   return (firstBody, receiver) => {
-    let request: ClientRequest | undefined;
+    /** The request whose outcome matters. There is none once it has been cancelled. */
+    let live: ClientRequest | undefined;
 
-    function send(target: Target, body: Uint8Array | undefined, redirects: number): void {
-      const current = (target === first ? openFirst : opener(target))(body);
-      request = current;
-      current.on('error', (error) => request === current && receiver.fail(error));
+    function send(target: Target, body: Uint8Array | undefined, redirects: number, pooled = true): void {
+      const request = (target === first ? openFirst : opener(target))(body, pooled);
+      let answered = false;
+      live = request;
 
-      current.on('response', (response) => {
+      request.on('error', (error) => {
+        if (request !== live) return;
+        if (!answered && wasStale(request, error)) send(target, body, redirects, false);
+        else receiver.fail(error);
+      });
+
+      request.on('response', (response) => {
         const { statusCode = 0, headers } = response;
+        answered = true;
         if (!REDIRECTS.has(statusCode) || !headers.location) return deliver(response, receiver);
 
-        current.destroy();
+        request.destroy();
         try {
           if (redirects === MAX_REDIRECTS) throw new Error('too many redirects');
           send(redirected(target, headers.location), statusCode >= 307 ? body : undefined, redirects + 1);
@@ -103,7 +118,7 @@ export function nodeSender(first: Target): (body: Uint8Array, receiver: Receiver
           receiver.fail(error);
         }
       });
-      current.end(body);
+      request.end(body);
     }
 
     try {
@@ -111,6 +126,10 @@ export function nodeSender(first: Target): (body: Uint8Array, receiver: Receiver
     } catch (error) {
       queueMicrotask(() => receiver.fail(error));
     }
-    return () => request?.destroy();
+
+    return () => {
+      live?.destroy();
+      live = undefined;
+    };
   };
 }

@@ -35,12 +35,7 @@ describe.each(WIRES)('llama.cpp over $wire', ({ create }) => {
   });
 
   it('reports an answer that the limit cut', async () => {
-    const messages = [
-      user('Hello'),
-      ...historyOf(undefined, { content: [{ type: 'text', text: 'Hi' }] }),
-      user('Tell a long story'),
-    ];
-    expect((await ask(modelWith(2), { messages })).finish).toBe('length');
+    expect((await ask(modelWith(5), { tools, toolChoice: 'required' })).finish).toBe('length');
   });
 
   it('recognises a prompt that does not fit', async () => {
