@@ -90,9 +90,10 @@ describe('text', () => {
     );
   });
 
-  test('says when a file is empty or not UTF-8', async () => {
-    const { ok } = workspaceWith({ empty: '', old: Buffer.from('café', 'latin1') });
+  test('says when a file is empty, not UTF-8 or has lone carriage returns', async () => {
+    const { ok } = workspaceWith({ empty: '', mac: 'a\rb\r', old: Buffer.from('café', 'latin1') });
     expect(await ok('Read', { file_path: 'empty' })).toBe('[empty is empty.]');
+    expect(await ok('Read', { file_path: 'mac' })).toMatch('lone CR');
     expect(await ok('Read', { file_path: 'old' })).toMatch(/caf\uFFFD\n\[This file is not UTF-8/);
   });
 });

@@ -6,6 +6,8 @@ import { type Change, changingFile, checkSize, type KnownFile, textSchema } from
 import { endingAt, withEndingsOf } from './line-endings.ts';
 
 const MAX_MATCHES = 100_000;
+/** Looking for a near miss copies the text several times. */
+const MAX_DIAGNOSED_BYTES = 2 * 1024 * 1024;
 
 const inputSchema = z.strictObject({
   file_path: filePathSchema,
@@ -55,8 +57,15 @@ function findSpans(source: string, wanted: string, overlapping: boolean): Span[]
 function likelyCause(bytes: Buffer, wanted: string): string {
   if (!isUtf8(bytes) && /\P{ASCII}/u.test(wanted)) return 'The file is not UTF-8, so match only ASCII text.';
   if (/^ *\d+\t/.test(wanted)) return 'Leave out the line numbers that Read adds.';
+  if (bytes.length === 0) return 'The file is empty, so use Write.';
 
-  const text = bytes.toString();
+  const text = bytes.toString('utf8', 0, MAX_DIAGNOSED_BYTES).replaceAll('\r\n', '\n');
+  if (text.replaceAll('\r', '\n').includes(wanted))
+    return 'Its lines end in a lone CR. Match within one line.';
+  const trimmed = text.split('\n').map((line) => line.trimEnd());
+  if (trimmed.join('\n').includes(wanted))
+    return 'The file has spaces at the ends of those lines. Include them.';
+
   const squeeze = (value: string): string => value.replace(/\s+/g, '');
   if (squeeze(text).includes(squeeze(wanted))) return 'The file has it with different whitespace.';
   if (text.normalize().includes(wanted.normalize())) return 'The file composes its accents differently.';

@@ -57,8 +57,11 @@ function show(page: Page, { name }: Target, offset: number): string {
   if (page.lines.length === 0)
     throw refusal(`${name} ends at line ${page.reached}, before offset ${offset}.`);
 
-  const text = page.lines.join('\n');
-  return page.more ? `${text}\n[The file goes on. Read on with offset ${page.reached + 1}.]` : text;
+  let text = page.lines.join('\n');
+  if (text.includes('\r'))
+    text += '\n[There are lone CR characters here. Only LF and CRLF count as line ends.]';
+  if (page.more) text += `\n[The file goes on. Read on with offset ${page.reached + 1}.]`;
+  return text;
 }
 
 async function readText(
