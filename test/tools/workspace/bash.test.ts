@@ -16,6 +16,7 @@ describe('output', () => {
 
   test.each([
     ['echo bad; exit 3', /^bad\n\[Exit code 3]$/],
+    ['-x', /-x: command not found/],
     ['kill -TERM $$', /^\[Ended by SIGTERM]$/],
     ['echo "open', /unexpected EOF.*\[Exit code 2]$/s],
   ])('%s is an error with a known outcome', async (command, text) => {

@@ -64,6 +64,11 @@ describe.skipIf(!['bwrap', 'socat', 'curl'].every(installed))(
       expect([readdirSync(outside), readFileSync(`${outside}/kept`, 'utf8')]).toEqual([['kept'], 'old']);
     });
 
+    test('a long command full of quotes runs as written', async () => {
+      const command = `set -- ${"'a' ".repeat(20_000)}; echo $#; exit 3`;
+      expect(await sandboxed().fails('Bash', { command })).toBe('20000\n[Exit code 3]');
+    });
+
     test('no tool can add a git hook', async () => {
       const { fails, cwd } = sandboxed({ cwd: folderWith({ '.git/hooks/sample': '' }) });
       expect(await fails('Bash', { command: 'touch .git/hooks/pre-commit' })).toMatch('Read-only');

@@ -10,7 +10,7 @@ const DRAIN_MS = 100;
  * Node's pipes are sockets, on which `> /dev/stderr` fails, so both streams go through one real pipe. Its reader
  * ignores SIGTERM, to pass on the last words of the others.
  */
-const LAUNCHER = `exec "$BASH" -c "$1" bash > >(trap '' TERM; exec cat) 2>&1`;
+const LAUNCHER = `exec "$BASH" -c -- "$1" bash > >(trap '' TERM; exec cat) 2>&1`;
 
 /** Waits briefly for `closed`. A background process may hold the pipe open for ever. */
 async function drain(closed: Promise<unknown>): Promise<void> {

@@ -21,6 +21,10 @@ const PROBE_TIMEOUT_MS = 30_000;
 const PROTECTED =
   /(^|\/)(\.(gitconfig|gitmodules|bashrc|bash_profile|zshrc|zprofile|profile|ripgreprc|mcp\.json|vscode|idea)|\.git\/(hooks|config)|\.claude\/(commands|agents))(\/|$)/i;
 
+/** The library quotes a command four times over, which makes one with many quotes too long to run. */
+const RUN_FROM_ENVIRONMENT =
+  'set -- "$AGENTCHART_COMMAND"; unset AGENTCHART_COMMAND; exec "$BASH" -c -- "$1" bash';
+
 const optionsSchema = z.strictObject({ ...foldersShape, ...sandboxShape });
 
 /** A backend that confines writes to the workspace and the network to the allowed domains. */
@@ -37,17 +41,19 @@ interface Started {
   /** The PATH for what runs outside: without the folders where a confined command could plant a program. */
   trustedPath: string;
   writable: readonly string[];
-  ripgrepPath: string;
+  /** ripgrep and the library, which run outside the sandbox and may be installed in the workspace. */
+  programs: readonly string[];
 }
 
 async function confined(
   { runtime, trustedPath }: Started,
   ...[command, options]: Parameters<Backend['shell']>
 ): ReturnType<Backend['shell']> {
-  const line = `PATH=${quote(options.env.PATH ?? trustedPath)}; ${command}`;
-  const wrapped = await runtime.call('wrapWithSandbox', line);
+  const path = quote(options.env.PATH ?? trustedPath);
+  const wrapped = await runtime.call('wrapWithSandbox', `PATH=${path}; ${RUN_FROM_ENVIRONMENT}`);
+  const env = { ...options.env, PATH: trustedPath, AGENTCHART_COMMAND: command };
   try {
-    return await hostBackend.shell(wrapped, { ...options, env: { ...options.env, PATH: trustedPath } });
+    return await hostBackend.shell(wrapped, { ...options, env });
   } finally {
     // The command's result stands even if the runtime has gone since.
     await runtime.call('cleanupAfterCommand').catch(() => {});
@@ -85,12 +91,12 @@ async function launch({ cwd, directories }: Required<Folders>, domains: readonly
 
   const env = commandEnvironment({ PATH: trustedPath, NODE_OPTIONS: undefined });
   const runtime = new SandboxRuntime(pathToFileURL(library), { cwd, scratch, env });
-  const started = { runtime, trustedPath, writable, ripgrepPath };
+  const programs = [ripgrepPath, join(library, '../..')];
+  const started = { runtime, trustedPath, writable, programs };
   try {
     await runtime.call('initialize', {
       network: { allowedDomains: [...domains], deniedDomains: [] },
-      // Searches run ripgrep outside the sandbox, and it may be installed in the workspace.
-      filesystem: { allowWrite: writable, denyWrite: [ripgrepPath], denyRead: [] },
+      filesystem: { allowWrite: writable, denyWrite: programs, denyRead: [] },
       ripgrep: { command: ripgrepPath },
     });
     await probe(started, cwd);
@@ -146,11 +152,11 @@ export function sandboxBackend(options: Folders & SandboxOptions): Sandbox {
     },
 
     async write(path, bytes) {
-      const { writable, ripgrepPath } = await running();
+      const { writable, programs } = await running();
       const real = await resolvePath(path, folders.cwd);
       const root = writable.find((folder) => isWithin(folder, real));
       if (!root) throw refusal(`The sandbox does not allow writing outside the workspace: ${real}`);
-      if (real === ripgrepPath || PROTECTED.test(relative(root, real))) {
+      if (programs.some((program) => isWithin(program, real)) || PROTECTED.test(relative(root, real))) {
         throw refusal(`The sandbox protects ${real}, because programs outside it would act on a change.`);
       }
       await hostBackend.write(real, bytes);

@@ -5,7 +5,11 @@ import { refusal, type Workspace } from '../workspace.ts';
 export const SEARCH_TIMEOUT_MS = 30_000;
 
 /** Which files a search visits. Last among the flags, so that no glob can bring version control back in. */
-export const WALK_FLAGS = ['--hidden', '--no-require-git', '--glob=!.{git,hg,svn,bzr,jj,sl}'];
+export const WALK_FLAGS = [
+  '--hidden',
+  '--no-require-git',
+  ...['git', 'hg', 'svn', 'bzr', 'jj', 'sl'].map((system) => `--glob=!.${system}`),
+];
 
 /** One run of ripgrep. */
 interface Search {
