@@ -39,6 +39,8 @@ export interface PathSubject {
   entries?: readonly string[];
   /** It is only named, to a program that may or may not open it. */
   possible?: boolean;
+  /** Its `entries` are under version control, so rules apply to them but they are not presumed secret. */
+  versioned?: boolean;
 }
 
 /** A program that would be run. */
@@ -67,6 +69,13 @@ export interface UnknownSubject {
   reason: string;
   /** It matters only where a rule could be evaded. */
   possible?: boolean;
+}
+
+/** Subjects together with all that their commands touch. */
+export function flattenSubjects(subjects: readonly Subject[]): Subject[] {
+  return subjects.flatMap((subject) =>
+    subject.kind === 'command' && subject.touches ? [subject, ...flattenSubjects(subject.touches)] : subject,
+  );
 }
 
 /** Whether a call may run. */

@@ -72,7 +72,7 @@ function backingOf(command: CommandSubject, { rules, tool }: Allowance): Backing
 }
 
 function readConcerns(subject: PlacedPath, allowance: Allowance): Concern[] {
-  return pathsOf(subject).flatMap((each) => {
+  return (subject.versioned ? [subject] : pathsOf(subject)).flatMap((each) => {
     const secret = namesOf(subject, each.path).some((name) => isSecret(each.within, name));
     if (!secret && (each.possible || allowance.trusted || isInside(each.within, each.path))) return [];
 

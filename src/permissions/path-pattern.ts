@@ -1,5 +1,5 @@
 import type { WorkingDirectories } from '../core/permission.ts';
-import { below, shorten, type PlacedPath } from './paths.ts';
+import { below, shorten, UNNAMED, type PlacedPath } from './paths.ts';
 import { looksSecret } from './sensitive-paths.ts';
 
 /** The pattern of a rule such as `Read(./secrets/**)`. */
@@ -36,9 +36,11 @@ export function parsePathPattern(text: string): PathPattern {
   if (floating && segments[0] === '**' && segments.length > 1) segments.shift();
   if (text.endsWith('/')) segments.push('**');
 
-  const body = (floating ? '' : '^') + segments.map(segmentSource).join('');
+  const source = segments.map(segmentSource).join('');
+  const body = floating ? source : `^${source}`;
   const itself = new RegExp(`${body}$`, 's');
   const orBeneath = new RegExp(`${body}(?:/|$)`, 'is');
+  const anywhere = new RegExp(`${source}(?:/|$)`, 'is');
 
   function rest(within: WorkingDirectories, path: string): string | undefined {
     let start = anchor === 'absolute' ? '/' : within[anchor];
@@ -53,8 +55,13 @@ export function parsePathPattern(text: string): PathPattern {
       return tail !== undefined && itself.test(tail);
     },
     catches(within, path) {
-      const tail = rest(within, path) ?? (floating ? path : undefined);
-      return tail !== undefined && orBeneath.test(tail);
+      const tail = rest(within, path);
+      if (tail !== undefined) return orBeneath.test(tail);
+
+      // Where a tool does not say what its directories are, any directory could be the one that is meant.
+      const unanchored =
+        within === UNNAMED && anchor !== 'absolute' && below(within.root, path) === undefined;
+      return (floating || unanchored) && anywhere.test(path);
     },
   };
 }

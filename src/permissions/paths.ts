@@ -1,7 +1,7 @@
 import type { PathSubject, WorkingDirectories } from '../core/permission.ts';
 
 /** Stands in for the directories of a tool that reports none, so that its relative paths meet relative rules. */
-const UNNAMED: WorkingDirectories = { root: '/<parent>/<workspace>', home: '/<home>', others: [] };
+export const UNNAMED: WorkingDirectories = { root: '/<parent>/<workspace>', home: '/<home>', others: [] };
 
 /** A path subject with an absolute, normalised path. */
 export type PlacedPath = PathSubject & { within: WorkingDirectories };

@@ -1,7 +1,7 @@
-import type { Subject } from '../core/permission.ts';
+import { flattenSubjects, type Subject } from '../core/permission.ts';
 import { rulesCovering, type Allowance } from './concerns.ts';
 import { below, isInside, namesOf, place, type PlacedPath } from './paths.ts';
-import { catchesPath, flatten } from './restrictions.ts';
+import { catchesPath } from './restrictions.ts';
 import { governs, type Rule } from './rule.ts';
 import { isSecret } from './sensitive-paths.ts';
 
@@ -18,7 +18,7 @@ export function readFilter(
   const deny = restrictions.deny.filter(aboutReads);
   const ask = restrictions.ask.filter(aboutReads);
 
-  const scopes = flatten(subjects)
+  const scopes = flattenSubjects(subjects)
     .flatMap((subject) => (subject.kind === 'read' || subject.kind === 'write' ? place(subject) : []))
     .map((subject) => ({
       subject,
@@ -39,7 +39,8 @@ export function readFilter(
     if (!scope?.secretsApproved && holdsSecret(subject, path)) {
       return rulesCovering({ kind: 'read', path, within }, allowance).some((rule) => rule.path?.deliberate);
     }
-    if (scope || allowance.trusted || isInside(within, path)) return true;
+    // A tool that reports no path has no workspace to be outside of.
+    if (scope || scopes.length === 0 || allowance.trusted || isInside(within, path)) return true;
     return rulesCovering({ kind: 'read', path, within }, allowance).length > 0;
   };
 }

@@ -1,4 +1,4 @@
-import type { PathSubject, Subject, UnknownSubject } from '../core/permission.ts';
+import { flattenSubjects, type PathSubject, type Subject, type UnknownSubject } from '../core/permission.ts';
 import { catchesCommand } from './command-pattern.ts';
 import { namesOf, place, shorten, type PlacedPath } from './paths.ts';
 import { governs, type Rule } from './rule.ts';
@@ -17,25 +17,21 @@ export function findRestriction(
   tool: string,
   subjects: readonly Subject[],
 ): Restriction | undefined {
+  if (rules.length === 0) return undefined;
+
+  const all = flattenSubjects(subjects);
   let doubtful: Restriction | undefined;
 
   for (const rule of rules) {
     if (rule.whole && rule.names(tool)) return { rule, detail: 'it', certain: true };
 
-    for (const subject of flatten(subjects)) {
+    for (const subject of all) {
       const found = restriction(rule, tool, subject);
       if (found?.certain) return found;
       doubtful ??= found;
     }
   }
   return doubtful;
-}
-
-/** Subjects together with all that their commands touch. */
-export function flatten(subjects: readonly Subject[]): Subject[] {
-  return subjects.flatMap((subject) =>
-    subject.kind === 'command' && subject.touches ? [subject, ...flatten(subject.touches)] : subject,
-  );
 }
 
 /** Whether a deny or ask rule takes in a path at or beneath a subject, under any of its names. */

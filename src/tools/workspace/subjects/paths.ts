@@ -1,4 +1,4 @@
-import { readlink, realpath } from 'node:fs/promises';
+import { readlink, realpath, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { AgentError } from '../../../core/errors.ts';
@@ -31,6 +31,11 @@ export function beneath(directory: string, path: string): string {
 
 function absolute(path: string, cwd: string): string {
   return path === '~' || path.startsWith('~/') ? homedir() + path.slice(1) : beneath(resolve(cwd), path);
+}
+
+/** Whether a path leads to a directory. */
+export async function isDirectory(path: string): Promise<boolean> {
+  return (await stat(path).catch(() => undefined))?.isDirectory() ?? false;
 }
 
 /** Whether the system could open a path of this form at all. */
@@ -94,5 +99,6 @@ export async function pathSubjects(
   options: { recursive?: boolean; directories?: readonly string[] } = {},
 ): Promise<Subject[]> {
   const subject = await locate(kind, absolute(path, cwd), await siteOf(cwd, options.directories));
-  return [options.recursive ? { ...subject, recursive: true } : subject];
+  const recursive = options.recursive && (await isDirectory(subject.path));
+  return [recursive ? { ...subject, recursive } : subject];
 }
