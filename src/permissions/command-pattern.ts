@@ -53,26 +53,29 @@ export function coversCommand({ words }: CommandPattern, { argv, unresolvedFrom 
  * through the program's directory and letter case, the order and grouping of flags, and flags before a subcommand.
  */
 export function catchesCommand({ words }: CommandPattern, command: CommandSubject): 'yes' | 'maybe' | 'no' {
+  const { argv, expanded, unresolvedFrom } = command;
   const [program, ...rest] = words;
-  const [name, ...args] = command.argv;
-  if (program === undefined || name === undefined) return 'no';
+  if (program === undefined || argv.length === 0) return 'no';
 
-  const spellings = command.expanded ? [command.argv, command.expanded] : [command.argv];
-  if (spellings.some((argv) => matchesWildcard(words, argv, matchesText))) return 'yes';
-  if (program === ANY) return command.unresolvedFrom === undefined ? 'no' : 'maybe';
+  const spellings = expanded ? [argv, expanded] : [argv];
+  if (spellings.some((each) => matchesWildcard(words, each, matchesText))) return 'yes';
+  if (program === ANY) return unresolvedFrom === undefined ? 'no' : 'maybe';
 
-  const bareProgram = program.slice(program.lastIndexOf('/') + 1);
-  const bareName = name.slice(name.lastIndexOf('/') + 1);
-  if (!matchesText(bareProgram, bareName) && !matchesText(bareProgram, bareName.toLowerCase())) return 'no';
-
-  if (spellings.some((argv) => catchesArguments(rest, argv.slice(1)))) return 'yes';
-  if (command.unresolvedFrom === undefined) return 'no';
+  const named = spellings.filter(([name = '']) => isProgram(program, name));
+  if (named.some((each) => catchesArguments(rest, each.slice(1)))) return 'yes';
+  if (named.length === 0 || unresolvedFrom === undefined) return 'no';
 
   // What is not known could be anything, so only an operand that is known and different clears the command.
   const wanted = rest.find((word) => !isFlagPattern(word));
-  const first = command.unresolvedFrom > 1 ? args[0] : undefined;
+  const first = unresolvedFrom > 1 ? (expanded ?? argv)[1] : undefined;
   if (wanted === undefined || wanted === ANY || first === undefined || isFlag(first)) return 'maybe';
   return matchesText(wanted, first) ? 'maybe' : 'no';
+}
+
+function isProgram(pattern: Word, word: string): boolean {
+  const wanted = pattern.slice(pattern.lastIndexOf('/') + 1);
+  const name = word.slice(word.lastIndexOf('/') + 1);
+  return matchesText(wanted, name) || matchesText(wanted, name.toLowerCase());
 }
 
 function catchesArguments(pattern: Wildcard<Word>, args: readonly string[]): boolean {

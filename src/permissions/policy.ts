@@ -82,7 +82,7 @@ export function compilePolicy(rules: PermissionOptions, known: KnownTools): Poli
       const allowance = allowanceOf(call);
       const concerns = concernsOf(call.subjects, allowance);
       if (!allowance.trusted && asksForItself(call)) concerns.push(...toolConcerns(call.subjects, allowance));
-      if (restriction) concerns.unshift({ headsUp: doubt(restriction) });
+      if (restriction) concerns.unshift(...restrictionConcerns(restriction));
 
       return concerns.length === 0 ? ALLOW : asking(concerns, call.mode);
     },
@@ -108,8 +108,9 @@ function denial({ rule, detail }: Restriction): string {
   return `The rule "${rule.text}" denies ${detail}.`;
 }
 
-function doubt({ rule, detail, certain }: Restriction): string | undefined {
-  return certain ? undefined : `${detail} The rule "${rule.text}" may apply.`;
+/** No rule settles these, since a grant would not outrank the rule that raised them. */
+function restrictionConcerns({ rule, detail, certain }: Restriction): Concern[] {
+  return certain ? [{}] : [{ headsUp: detail }, { headsUp: `The rule "${rule.text}" may apply.` }];
 }
 
 /** A tool that reports only reads may still do anything with what it reads, so they do not describe it. */

@@ -37,5 +37,7 @@ export function isSecret({ root }: WorkingDirectories, path: string): boolean {
 
 /** Whether changing a file could replace credentials, or make some other program run code later. */
 export function isProtected(within: WorkingDirectories, path: string): boolean {
-  return isSecret(within, path) || PROTECTED.test(below(within.root, path) ?? path);
+  const inner = below(within.root, path) ?? path;
+  // With a HEAD of its own, Git would take the workspace for a repository and obey a `config` file beside it.
+  return isSecret(within, path) || PROTECTED.test(inner) || inner.toUpperCase() === '/HEAD';
 }

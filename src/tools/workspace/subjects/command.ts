@@ -4,7 +4,7 @@ import type { CommandSubject, Subject } from '../../../core/permission.ts';
 import { expandGlob } from './files.ts';
 import { unknown, type Directory, type Line } from './line.ts';
 import { beneath, isDirectory, isPathLike, resolvePath } from './paths.ts';
-import type { Effect } from './programs/effect.ts';
+import { reading, type Effect } from './programs/effect.ts';
 import { readArguments } from './programs/flags.ts';
 import { harmOf } from './programs/harm.ts';
 import { effectOf, programName } from './programs/index.ts';
@@ -140,11 +140,17 @@ async function isTransparent(effect: Effect, { line, directory }: Setting): Prom
 }
 
 async function judgePaths(effect: Effect, { line, directory, found }: Setting): Promise<void> {
-  if (effect.unclear) found.push(unknown('command', effect.unclear));
+  const { unclear, contained } = effect;
+  if (unclear && contained) found.push(unknown('read', unclear), unknown('write', unclear));
+  else if (unclear) found.push(unknown('command', unclear));
   if (effect.opaque) found.push(unknown('command', effect.opaque, true));
   found.push(...assignmentSubjects(effect.assigns ?? []));
 
-  const uses = await Promise.all((effect.uses ?? []).map((use) => useSubjects(use, directory, line)));
+  const compared = effect.compares ?? [];
+  const areTrees = await Promise.all(compared.map((path) => isDirectory(beneath(directory ?? '/', path))));
+  const named = [...(effect.uses ?? []), ...(areTrees.every(Boolean) ? reading(compared, {}) : [])];
+
+  const uses = await Promise.all(named.map((use) => useSubjects(use, directory, line)));
   const copies = effect.copies ? await copySubjects(effect.copies, directory, line) : [];
   const tracked = effect.tracked ? await trackedSubjects(effect.tracked === 'possible', directory, line) : [];
   for (const subject of [...uses, copies, tracked].flat()) found.push(subject);

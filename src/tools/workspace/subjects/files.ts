@@ -1,6 +1,6 @@
 import type { Dirent } from 'node:fs';
 import { lstat, readdir } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import picomatch from 'picomatch';
 import { beneath, resolvePath } from './paths.ts';
 
@@ -12,6 +12,8 @@ export interface Quota {
 /** How a program descends into a directory. */
 export interface Descent {
   followsLinks?: boolean;
+  /** It is ripgrep with these filters, so it passes over whatever ripgrep ignores. */
+  ripgrep?: string[];
   /** Whether it passes over an entry of this name. */
   skips?: (name: string, isDirectory: boolean) => boolean;
 }
@@ -113,13 +115,37 @@ export async function listTree(
 
 /** The files that Git tracks beneath a directory. Undefined if Git cannot say. */
 export async function listTracked(directory: string): Promise<string[] | undefined> {
-  const { execa } = await import('execa');
   // The file monitor is the one program that a repository's settings could start here.
-  const { stdout, exitCode } = await execa('git', ['-c', 'core.fsmonitor=false', 'ls-files', '-z'], {
-    cwd: directory,
+  const listing = await namesFrom('git', ['-c', 'core.fsmonitor=false', 'ls-files', '-z'], directory);
+  return listing.exitCode === undefined ? undefined : listing.names.map((name) => join(directory, name));
+}
+
+/** The files beneath `path`, which resolves to `real`, that ripgrep would search. Undefined if it cannot say. */
+export async function listSearched(
+  { path, real }: { path: string; real: string },
+  filters: readonly string[],
+  directory: string,
+): Promise<string[] | undefined> {
+  const { rgPath } = await import('@vscode/ripgrep');
+  const { names, exitCode } = await namesFrom(
+    rgPath,
+    ['--files', '--null', ...filters, '--', path],
+    directory,
+  );
+  return exitCode === 0 || exitCode === 1 ? names.map((name) => join(real, relative(path, name))) : undefined;
+}
+
+async function namesFrom(
+  program: string,
+  args: string[],
+  cwd: string,
+): Promise<{ names: string[]; exitCode: number | undefined }> {
+  const { execa } = await import('execa');
+  const { stdout, exitCode } = await execa(program, args, {
+    cwd,
+    stdin: 'ignore',
     reject: false,
     timeout: 5000,
   });
-  if (exitCode === undefined) return undefined;
-  return stdout.split('\0').flatMap((name) => (name ? join(directory, name) : []));
+  return { names: (stdout ?? '').split('\0').filter(Boolean), exitCode };
 }

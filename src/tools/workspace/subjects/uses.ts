@@ -1,7 +1,7 @@
 import { lstat } from 'node:fs/promises';
 import { basename, resolve } from 'node:path';
 import type { PathSubject, Subject } from '../../../core/permission.ts';
-import { listTracked, listTree } from './files.ts';
+import { listSearched, listTracked, listTree } from './files.ts';
 import { unknown, type Directory, type Line } from './line.ts';
 import { beneath, isDirectory, isPathLike, locate } from './paths.ts';
 import type { Effect, Use } from './programs/effect.ts';
@@ -39,9 +39,13 @@ export async function useSubjects(use: Use, directory: Directory, line: Line): P
   if (kind === 'write') line.written.add(subject.path);
   if (!descent || !(await isDirectory(subject.path))) return [subject, ...doubts];
 
-  const tree = await listTree(subject.path, descent, line.quota);
-  if (!tree) doubts.push(unknown(kind, `${path} holds too many files to check.`, possible));
-  return [{ ...subject, recursive: true, entries: tree?.entries }, ...doubts];
+  // What ripgrep ignores now says nothing once the line may have changed an ignore file.
+  const filters = line.changed || descent.ripgrep?.some(isUnknown) ? undefined : descent.ripgrep;
+  const searched = filters && (await listSearched({ path, real: subject.path }, filters, directory ?? '/'));
+  const entries = searched ?? (await listTree(subject.path, descent, line.quota))?.entries;
+
+  if (!entries) doubts.push(unknown(kind, `${path} holds too many files to check.`, possible));
+  return [{ ...subject, recursive: true, entries }, ...doubts];
 }
 
 /** The subjects of a copy: each source is read, and written under its new name. */

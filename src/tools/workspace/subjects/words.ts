@@ -27,7 +27,8 @@ export function shown(word: string): string {
 
 /** The words that one word becomes, short of matching globs. */
 export function spell(word: Word): Spelling[] {
-  const parts = word.parts ?? [{ ...word, type: 'Literal' }];
+  const { pos, end, value } = word;
+  const parts = word.parts ?? [{ type: 'Literal', pos, end, value, text: word.text }];
   const unknown = [{ text: UNKNOWN + word.value }];
   let spellings = [{ text: '', pattern: '' }];
 
@@ -44,6 +45,9 @@ export function spell(word: Word): Spelling[] {
   }
 
   if (/^~[^/]|^\w+=(?:.*:)?~/s.test(word.text)) return unknown;
+  // Braces are expanded first, so they can assemble a `~`, a variable's name or a bracket.
+  if (parts.some((part) => part.type === 'BraceExpansion') && /[~$[]/.test(word.text)) return unknown;
+
   const home = word.text.startsWith('~') ? homedir() : undefined;
   const wild = parts.some((part) => part.type === 'Glob');
   if (parts.some((part) => part.type === 'Glob' && !/^(?:[*?]+|\[[!^]?[\w.-]+\])$/.test(part.text)))

@@ -35,7 +35,7 @@ const RECONFIGURES = 'It changes what later commands in the line mean.';
 export const builtins: Record<string, Program> = {
   ...Object.fromEntries(INERT.split(' ').map((name) => [name, () => ({ transparent: true })])),
   ...Object.fromEntries(RECONFIGURING.split(' ').map((name) => [name, () => ({ unclear: RECONFIGURES })])),
-  wait: withFlags('n', () => ({})),
+  wait: withFlags('n', () => ({ contained: false })),
   test,
   '[': test,
   export: declaring,
@@ -51,7 +51,7 @@ export const builtins: Record<string, Program> = {
     const assigns = format.startsWith('-v') || isUnknown(format) || /%[^a-zA-Z%]*[hjlLtz]*n/.test(format);
     return { transparent: true, unclear: assigns ? notUnderstood(format) : undefined };
   },
-  read: withFlags('rs d:n:p:t:', ({ operands }) => ({ assigns: operands })),
+  read: withFlags('rs d:n:p:t:', ({ operands }) => ({ contained: false, assigns: operands })),
   set(args) {
     const plain =
       args.length > 0 && args.every((arg) => /^(?:[-+][euxo]+|pipefail|errexit|nounset)$/.test(arg));

@@ -83,6 +83,7 @@ export const editors: Record<string, Program> = {
   })),
   install: withFlags(`dDpv g:m:o: ${TARGET_FLAGS}`, (args) => ({
     transparent: false,
+    contained: false,
     ...(args.has('-d') ? { uses: writing(args.operands) } : { copies: copying(args) }),
   })),
   chmod: changingMetadata('cfRv'),

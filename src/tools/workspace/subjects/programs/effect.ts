@@ -17,6 +17,8 @@ export interface Effect {
   uses?: Use[];
   /** Files that end up at `target`, or inside it if it is a directory. */
   copies?: { sources: string[]; target: string; onto: boolean; links: boolean };
+  /** Two paths whose trees it reads if both are directories. */
+  compares?: string[];
   /** It shows the contents of files in Git: for certain, or if they have changed. */
   tracked?: 'read' | 'possible';
   /** It obeys the settings of the repository that it finds, so it is transparent only in the workspace's own. */
@@ -37,6 +39,8 @@ export interface Effect {
   assigns?: string[];
   /** Why its effect cannot be told. It always asks. */
   unclear?: string;
+  /** Even where it is unclear, it has no way to start a command. */
+  contained?: boolean;
   /** Why it could do more than its words show. It asks where a rule could be evaded. */
   opaque?: string;
 }

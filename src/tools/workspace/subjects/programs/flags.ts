@@ -4,6 +4,7 @@ import { mentioning, type Effect } from './effect.ts';
 /** A program's arguments, sorted. */
 export interface Arguments {
   operands: string[];
+  given: { flag: string; value?: string }[];
   /** Whether any of these flags was given, each written as `-r` or `--recursive`. */
   has: (...flags: string[]) => boolean;
   values: (...flags: string[]) => string[];
@@ -20,7 +21,7 @@ export interface Arguments {
 export function readArguments(args: readonly string[], known: string, { stop = false } = {}): Arguments {
   const listed = known.split(' ');
   const letters = listed.filter((each) => !each.startsWith('--')).join('');
-  const given: { flag: string; value?: string }[] = [];
+  const given: Arguments['given'] = [];
   const operands: string[] = [];
   const late: string[] = [];
   let strange: string | undefined;
@@ -66,6 +67,7 @@ export function readArguments(args: readonly string[], known: string, { stop = f
 
   return {
     operands: operands.concat(args.slice(index)),
+    given,
     late,
     unclear: strange === undefined ? undefined : notUnderstood(strange),
     has: (...flags) => given.some(({ flag }) => flags.includes(flag)),
@@ -79,7 +81,10 @@ export function notUnderstood(word: string): string {
   return isUnknown(word) ? `"${start}" is known only when the line runs.` : `"${start}" is not understood.`;
 }
 
-/** A program that does only what `effect` says, provided that its arguments are understood. */
+/**
+ * A program that does only what `effect` says, provided that its arguments are understood.
+ * One with a flag that can start a command must return `contained: false`.
+ */
 export function withFlags(known: string, effect: (args: Arguments) => Effect): (args: string[]) => Effect {
   return (args) => {
     const read = readArguments(args, `${known} --help --version`);
@@ -87,6 +92,7 @@ export function withFlags(known: string, effect: (args: Arguments) => Effect): (
     const doubtful = mentioning(read.unclear ? args : read.late);
     return {
       transparent: true,
+      contained: true,
       ...rest,
       uses: [...uses, ...doubtful],
       unclear: read.unclear ?? rest.unclear,

@@ -53,21 +53,25 @@ export function git(args: string[]): Effect {
   const runs = rest.some(
     (arg) => RUNS_COMMAND.test(arg) || (Object.hasOwn(RUNNING, subcommand) && RUNNING[subcommand]?.test(arg)),
   );
+  const operands = rest.filter((arg) => !arg.startsWith('-') || arg.startsWith('-L'));
+  // Outside a repository, `git diff a b` compares any two trees.
+  const compares = subcommand === 'diff' && operands.length >= 2 ? operands.slice(-2) : [];
+
   if (configured || runs || !isQuery(subcommand, rest)) {
     return {
       directory,
+      compares,
       uses: [...entered, ...mentioning(rest.flatMap(pathsIn))],
       tracked: QUERIES.has(subcommand) || subcommand === 'cat-file' ? 'possible' : undefined,
       opaque: configured || runs ? 'These options can make git run another command.' : undefined,
     };
   }
 
-  const operands = rest.filter((arg) => !arg.startsWith('-') || arg.startsWith('-L'));
   return {
     transparent: true,
     usesRepository: true,
     directory,
-    // Outside a repository, `git diff a b` compares any two trees.
+    compares,
     uses: [...entered, ...reading(operands.flatMap(pathsIn))],
     tracked: subcommand === 'grep' ? 'read' : showsContents(subcommand, rest) ? 'possible' : undefined,
   };
@@ -100,5 +104,5 @@ function escapes(subcommand: string, arg: string): boolean {
 function showsContents(subcommand: string, args: string[]): boolean {
   if (subcommand === 'status') return args.some((arg) => /^-\w*v|^--v/.test(arg));
   if (args.some((arg) => PATCH.test(arg))) return QUERIES.has(subcommand);
-  return (subcommand === 'diff' || subcommand === 'show') && !args.some((arg) => SUMMARY.test(arg));
+  return subcommand === 'show' || (subcommand === 'diff' && !args.some((arg) => SUMMARY.test(arg)));
 }

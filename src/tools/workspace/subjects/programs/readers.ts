@@ -18,7 +18,7 @@ const FILE_READERS = {
   cmp: 'bls n:',
   fold: 'bs w:',
   column: 'tx c:s:',
-  od: 'abcdovx A:j:N:t:w:',
+  od: 'abcdovx A:j:N:t:',
   hexdump: 'bcCdovx n:s:',
   strings: 'a n:',
   base64: 'dD w: --decode',
@@ -84,6 +84,13 @@ const grep = withFlags(
   },
 );
 
+/** The flags that choose a search's files, in their order. */
+function rgFilters({ given }: Arguments): string[] {
+  return given
+    .filter(({ flag }) => /^-(?:[gtTu]|-(?:i?glob|type|type-not|hidden|no-ignore))$/.test(flag))
+    .flatMap(({ flag, value }) => (value === undefined ? flag : [flag, value]));
+}
+
 const rg = withFlags(
   '0abcFHiIlLnNopPqsSuUvwx A:B:C:d:e:f:g:j:m:M:r:t:T: --color= --column --count --count-matches --files ' +
     '--files-with-matches --files-without-match --fixed-strings --follow --heading --hidden --ignore-case ' +
@@ -92,16 +99,11 @@ const rg = withFlags(
     '--regexp= --file= --glob= --iglob= --type= --type-not= --max-count= --max-depth= --max-columns= ' +
     '--context= --after-context= --before-context= --replace= --sort=',
   (args) => {
-    // A glob or a file type can select hidden files, which are otherwise passed over.
-    const selects = args.values('-g', '--glob', '--iglob').some((glob) => !glob.startsWith('!'));
-    const hidden = args.has('--hidden', '-u');
-    const descent: Descent = {
-      followsLinks: args.has('-L', '--follow'),
-      skips: (name, isDirectory) =>
-        name.startsWith('.') && !hidden && !selects && (isDirectory || !args.has('-t', '--type')),
-    };
+    const descent: Descent = args.has('-L', '--follow')
+      ? { followsLinks: true }
+      : { ripgrep: rgFilters(args) };
     const files = reading(orHere(searched(args)), args.has('--files') ? undefined : descent);
-    return { uses: [...files, ...reading(args.values('-f', '--file'))] };
+    return { contained: false, uses: [...files, ...reading(args.values('-f', '--file'))] };
   },
 );
 
@@ -134,11 +136,12 @@ function find(args: string[]): Effect {
   return { ...effect, unclear: strange === undefined ? undefined : notUnderstood(strange) };
 }
 
-/** Programs that take one file in and, given a second operand, write it. */
-function filter(known: string): Program {
-  return withFlags(known, ({ operands }) => ({
-    uses: [...reading(operands.slice(0, 1)), ...writing(operands.slice(1))],
-  }));
+/** A program that takes in whole directories, and whose many flags are not listed. */
+function archiver(args: string[]): Effect {
+  const starts = args.find((arg) =>
+    /^(?:--(?:to-c|use-c|checkpoint-a|rsh|rsync-p|pager|unzip-c)|-(?:[eIS]|TT)$)/.test(arg),
+  );
+  return { uses: mentioning(args, {}), opaque: starts && notUnderstood(starts) };
 }
 
 /** Programs that show files, and the few flags with which they also write. */
@@ -160,9 +163,11 @@ export const readers: Record<string, Program> = {
   fgrep: grep,
   rg,
   find,
-  uniq: filter('cdDiu f:s:w: --count'),
-  xxd: filter('bipu c:g:l:s:'),
+  uniq: withFlags('cdDiu f:s:w: --count', ({ operands }) => ({
+    uses: [...reading(operands.slice(0, 1)), ...writing(operands.slice(1))],
+  })),
   sort: withFlags('bcdfghMnrRsuVz k:o:t: --reverse --unique --numeric-sort --key= --output=', (args) => ({
+    contained: false,
     uses: [...reading(args.operands), ...writing(args.values('-o', '--output'))],
   })),
   diff: withFlags(
@@ -176,9 +181,6 @@ export const readers: Record<string, Program> = {
     transparent: !/(?<![.\w])(?:env|ENV|import|include|modulemeta)\b/.test(operands[0] ?? ''),
   })),
   ...Object.fromEntries(
-    ['tar', 'zip', 'rsync', 'scp', '7z', 'cpio', 'rgrep', 'ag', 'ack'].map((name) => [
-      name,
-      (args: string[]) => ({ uses: mentioning(args, {}) }),
-    ]),
+    ['tar', 'zip', 'rsync', 'scp', '7z', 'cpio', 'rgrep', 'ag', 'ack'].map((name) => [name, archiver]),
   ),
 };
