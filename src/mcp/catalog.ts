@@ -81,21 +81,18 @@ export class Catalog {
       this.#contents = await toContents(listing, this.#server, this.#settings, warnOnce);
       this.#listing = listing;
     } catch (error) {
-      if (!this.#closed) this.#skip(error, warn);
+      if (!this.#closed) this.#backOff(error, warn);
     }
   }
 
-  #skip(error: unknown, warn: Warn): void {
+  #backOff(error: unknown, warn: Warn): void {
     const signingIn = error instanceof McpFailure && error.kind === 'unauthorized';
     const backoff = Math.min(FIRST_RETRY_MS * 2 ** this.#failures, LAST_RETRY_MS);
     this.#dueAt = performance.now() + (signingIn ? SIGN_IN_MS : backoff);
     if (this.#failures++ > 0) return;
 
-    const { name } = this.#settings;
-    const known = Object.keys({ ...this.#contents.tools, ...this.#contents.unavailable });
-    const unavailable = known.map((tool) => [tool, `MCP server "${name}" is not available at the moment.`]);
-    this.#contents = { tools: {}, unavailable: Object.fromEntries(unavailable) };
-    this.#listing = undefined;
-    warn(`MCP server "${name}" is skipped for now: ${reasonOf(error)}`);
+    // Known tools stay: a call reconnects by itself, and the prompt's prefix survives a short outage.
+    const consequence = this.#listing ? 'keeps its last list of tools' : 'is skipped';
+    warn(`MCP server "${this.#settings.name}" ${consequence} for now: ${reasonOf(error)}`);
   }
 }

@@ -1,6 +1,7 @@
 import { AgentError } from '../core/errors.ts';
+import { isRecord } from '../core/json.ts';
 import type { Connection } from './connection.ts';
-import { McpFailure } from './failure.ts';
+import { McpFailure, reasonOf } from './failure.ts';
 import type { Settings } from './options.ts';
 
 interface Opening {
@@ -46,7 +47,16 @@ export class Server {
 
     const { remoteTransport } = await import('./connection.ts');
     const refused = this.#unauthorized?.transport;
-    await (refused && 'finishAuth' in refused ? refused : remoteTransport(settings)).finishAuth(code);
+    const transport = refused && 'finishAuth' in refused ? refused : remoteTransport(settings);
+    await transport.finishAuth(code).catch((cause: unknown) => {
+      const oauthCode = isRecord(cause) && typeof cause.errorCode === 'string' ? cause.errorCode : '';
+      const reason = `${oauthCode} ${reasonOf(cause)}`.trim();
+      throw new AgentError(
+        'authentication',
+        `Could not sign in to MCP server "${settings.name}": ${reason}`,
+        { cause },
+      );
+    });
   }
 
   async close(): Promise<void> {
