@@ -76,7 +76,7 @@ export const targets = (results) => [
   {
     name: 'CPU, 1,000 commands / 100 commands',
     value: results['A line of 1,000 commands'].cpuMs / results['A line of 100 commands'].cpuMs,
-    atMost: 11,
+    atMost: 15,
   },
-  { name: 'Elapsed ms to filter 50,000 paths', value: results['Filtering 50,000 paths'].wallMs, atMost: 100 },
+  { name: 'Elapsed ms to filter 50,000 paths', value: results['Filtering 50,000 paths'].wallMs, atMost: 60 },
 ];

@@ -1,7 +1,7 @@
 import type { CommandSubject, PermissionMode, Subject } from '../core/permission.ts';
 import { coversCommand, exactCommandPattern } from './command-pattern.ts';
 import { exactPathPattern } from './path-pattern.ts';
-import { below, isInside, namesOf, place, shorten, type PlacedPath } from './paths.ts';
+import { below, isInside, place, shorten, type PlacedPath } from './paths.ts';
 import { governs, type Rule } from './rule.ts';
 import { isProtected, isSecret } from './sensitive-paths.ts';
 
@@ -73,7 +73,7 @@ function backingOf(command: CommandSubject, { rules, tool }: Allowance): Backing
 
 function readConcerns(subject: PlacedPath, allowance: Allowance): Concern[] {
   return (subject.versioned ? [subject] : pathsOf(subject)).flatMap((each) => {
-    const secret = namesOf(subject, each.path).some((name) => isSecret(each.within, name));
+    const secret = isSecret(subject, each.path);
     if (!secret && (each.possible || allowance.trusted || isInside(each.within, each.path))) return [];
 
     const rules = rulesCovering(each, allowance);
@@ -90,7 +90,7 @@ function writeConcerns(subject: PlacedPath, allowance: Allowance, backing: Backi
   const editing = allowance.mode === 'accept_edits' || allowance.mode === 'dont_ask' || backing !== 'none';
 
   return pathsOf(subject).flatMap((each): Concern[] => {
-    if (namesOf(subject, each.path).some((name) => isProtected(each.within, name))) {
+    if (isProtected(subject, each.path)) {
       return [
         { headsUp: `${shorten(each.within, each.path)} holds credentials or settings that can run code.` },
       ];

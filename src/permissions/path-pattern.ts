@@ -6,8 +6,12 @@ import { looksSecret } from './sensitive-paths.ts';
 export interface PathPattern {
   /** For allow rules: this very path, in this letter case. */
   covers(within: WorkingDirectories, path: string): boolean;
-  /** For deny and ask rules: this path or a directory above it, in any letter case. */
-  catches(within: WorkingDirectories, path: string): boolean;
+  /** The expression for its segments, each with its leading slash. */
+  source: string;
+  /** It is found at any depth, as a lone name in .gitignore is. */
+  floating: boolean;
+  /** The directory that it starts in. */
+  start(within: WorkingDirectories): string;
   /** It singles out one path or spells a secret's name, so whoever wrote it meant secrets too. */
   deliberate: boolean;
 }
@@ -30,40 +34,64 @@ export function parsePathPattern(text: string): PathPattern {
   for (; segments[0] === '..'; ups++) segments.shift();
   if (segments.includes('..')) throw new SyntaxError('paths are judged after ".." is resolved; leave it out');
 
-  // A lone name, as in .gitignore, is found at any depth.
   const floating =
     anchor === 'root' && ups === 0 && segments.length > 0 && /^(?:[^/]+\/?$|\*\*\/)/.test(text);
   if (floating && segments[0] === '**' && segments.length > 1) segments.shift();
   if (text.endsWith('/')) segments.push('**');
 
   const source = segments.map(segmentSource).join('');
-  const body = floating ? source : `^${source}`;
-  const itself = new RegExp(`${body}$`, 's');
-  const orBeneath = new RegExp(`${body}(?:/|$)`, 'is');
-  const anywhere = new RegExp(`${source}(?:/|$)`, 'is');
+  const itself = new RegExp(`${floating ? '' : '^'}${source}$`, 's');
 
-  function rest(within: WorkingDirectories, path: string): string | undefined {
-    let start = anchor === 'absolute' ? '/' : within[anchor];
-    for (let up = 0; up < ups; up++) start = start.slice(0, start.lastIndexOf('/')) || '/';
-    return below(start, path);
+  function start(within: WorkingDirectories): string {
+    let directory = anchor === 'absolute' ? '/' : within[anchor];
+    for (let up = 0; up < ups; up++) directory = directory.slice(0, directory.lastIndexOf('/')) || '/';
+    return directory;
   }
 
   return {
+    source,
+    floating,
+    start,
     deliberate: !/[*?[{]/.test(text.replace(/\\./gs, '')) || looksSecret(`/${text.replaceAll('*', '')}`),
     covers(within, path) {
-      const tail = rest(within, path);
+      const tail = below(start(within), path);
       return tail !== undefined && itself.test(tail);
     },
-    catches(within, path) {
-      const tail = rest(within, path);
-      if (tail !== undefined) return orBeneath.test(tail);
-
-      // Where a tool does not say what its directories are, any directory could be the one that is meant.
-      const unanchored =
-        within === UNNAMED && anchor !== 'absolute' && below(within.root, path) === undefined;
-      return (floating || unanchored) && anywhere.test(path);
-    },
   };
+}
+
+/**
+ * For deny and ask rules: tests whether any of the patterns matches a path or a directory above it, in any letter
+ * case. They are joined into two expressions, since a search may test every file of a repository.
+ */
+export function pathCatcher(
+  patterns: readonly PathPattern[],
+  within: WorkingDirectories,
+): (path: string) => boolean {
+  const anchoredSources: string[] = [];
+  const floatingSources: string[] = [];
+
+  for (const pattern of patterns) {
+    const start = pattern.start(within);
+    if (pattern.floating) floatingSources.push(pattern.source);
+    else anchoredSources.push(escapeText(start === '/' ? '' : start) + pattern.source);
+
+    // Where a tool does not say what its directories are, an absolute path could be beneath any of them.
+    if (within === UNNAMED && start !== '/')
+      anchoredSources.push(`(?!${escapeText(within.root)}).*${pattern.source}`);
+  }
+
+  const anchored = anyOf('^', anchoredSources);
+  const floating = anyOf('', floatingSources);
+  return (path) => anchored?.test(path) || (floating?.test(below(within.root, path) ?? path) ?? false);
+}
+
+function anyOf(prefix: string, sources: readonly string[]): RegExp | undefined {
+  return sources.length > 0 ? new RegExp(`${prefix}(?:${sources.join('|')})(?:/|$)`, 'is') : undefined;
+}
+
+function escapeText(text: string): string {
+  return text.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&');
 }
 
 function segmentSource(segment: string): string {
@@ -83,7 +111,7 @@ function segmentSource(segment: string): string {
     } else if (plain === '}' && braces > 0) {
       braces--;
       source += ')';
-    } else source += (escaped ?? plain).replace(/[^\w]/, '\\$&');
+    } else source += escapeText(escaped ?? plain);
   }
   if (braces > 0) throw new SyntaxError('a "{" must close before the next "/"');
   return source;

@@ -33,10 +33,16 @@ export function isInside({ root, others }: WorkingDirectories, path: string): bo
   return below(root, path) !== undefined || others.some((other) => below(other, path) !== undefined);
 }
 
-/** Every name of a path at or beneath a subject: its own, and those through the subject's aliases. */
-export function namesOf({ path: start, aliases }: PathSubject, path: string): string[] {
+/** Tests a path at or beneath a subject under its own name, and under those that the subject's aliases give it. */
+export function underAnyName(
+  { path: start, aliases }: PathSubject,
+  path: string,
+  test: (name: string) => boolean,
+): boolean {
+  if (test(path)) return true;
+
   const rest = aliases && below(start, path);
-  return aliases && rest !== undefined ? [path, ...aliases.map((alias) => alias + rest)] : [path];
+  return rest !== undefined && aliases !== undefined && aliases.some((alias) => test(alias + rest));
 }
 
 /** A path as a rule would write it: from the workspace, else from home, else in full. */

@@ -1,7 +1,7 @@
 import { flattenSubjects, type Subject } from '../core/permission.ts';
 import { rulesCovering, type Allowance } from './concerns.ts';
-import { below, isInside, namesOf, place, type PlacedPath } from './paths.ts';
-import { catchesPath } from './restrictions.ts';
+import { below, isInside, place, type PlacedPath } from './paths.ts';
+import { catcherOf } from './restrictions.ts';
 import { governs, type Rule } from './rule.ts';
 import { isSecret } from './sensitive-paths.ts';
 
@@ -18,33 +18,32 @@ export function readFilter(
   const deny = restrictions.deny.filter(aboutReads);
   const ask = restrictions.ask.filter(aboutReads);
 
-  const scopes = flattenSubjects(subjects)
-    .flatMap((subject) => (subject.kind === 'read' || subject.kind === 'write' ? place(subject) : []))
-    .map((subject) => ({
-      subject,
-      ask: ask.filter((rule) => !catchesPath(rule, subject, subject.path)),
-      secretsApproved: holdsSecret(subject, subject.path),
-    }));
-  const elsewhere = scopes[0]?.subject ?? place({ kind: 'read', path: '.' });
+  const paths = flattenSubjects(subjects).flatMap((subject) =>
+    subject.kind === 'read' || subject.kind === 'write' ? place(subject) : [],
+  );
 
-  return (path) => {
-    const scope = scopes.find(({ subject }) => below(subject.path, path) !== undefined);
-    const subject = scope?.subject ?? elsewhere;
+  /** The test for what lies beneath an approved subject, or else for what lies anywhere else. */
+  function filter(subject: PlacedPath, approved: boolean): (path: string) => boolean {
     const { within } = subject;
-
-    const caught = (rule: Rule): boolean => catchesPath(rule, subject, path);
-    if (deny.some(caught) || (scope?.ask ?? ask).some(caught)) return false;
-    if (allowance.mode === 'bypass') return true;
-
-    if (!scope?.secretsApproved && holdsSecret(subject, path)) {
-      return rulesCovering({ kind: 'read', path, within }, allowance).some((rule) => rule.path?.deliberate);
-    }
+    const unanswered = ask.filter((rule) => !(approved && catcherOf([rule], subject)(subject.path)));
+    const restricted = catcherOf([...deny, ...unanswered], subject);
+    const secretsApproved = approved && isSecret(subject, subject.path);
     // A tool that reports no path has no workspace to be outside of.
-    if (scope || scopes.length === 0 || allowance.trusted || isInside(within, path)) return true;
-    return rulesCovering({ kind: 'read', path, within }, allowance).length > 0;
-  };
-}
+    const anywhere = approved || allowance.trusted || paths.length === 0;
 
-function holdsSecret(subject: PlacedPath, path: string): boolean {
-  return namesOf(subject, path).some((name) => isSecret(subject.within, name));
+    return (path) => {
+      if (restricted(path)) return false;
+      if (allowance.mode === 'bypass') return true;
+
+      const secret = !secretsApproved && isSecret(subject, path);
+      if (!secret && (anywhere || isInside(within, path))) return true;
+
+      const rules = rulesCovering({ kind: 'read', path, within }, allowance);
+      return rules.some((rule) => !secret || rule.path?.deliberate);
+    };
+  }
+
+  const scopes = paths.map((subject) => ({ start: subject.path, test: filter(subject, true) }));
+  const elsewhere = filter(paths[0] ?? place({ kind: 'read', path: '.' }), false);
+  return (path) => (scopes.find(({ start }) => below(start, path) !== undefined)?.test ?? elsewhere)(path);
 }

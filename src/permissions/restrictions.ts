@@ -1,6 +1,7 @@
 import { flattenSubjects, type PathSubject, type Subject, type UnknownSubject } from '../core/permission.ts';
 import { catchesCommand } from './command-pattern.ts';
-import { namesOf, place, shorten, type PlacedPath } from './paths.ts';
+import { pathCatcher } from './path-pattern.ts';
+import { place, shorten, underAnyName, type PlacedPath } from './paths.ts';
 import { governs, type Rule } from './rule.ts';
 
 /** A deny or ask rule that applies to a call, or might. */
@@ -34,9 +35,15 @@ export function findRestriction(
   return doubtful;
 }
 
-/** Whether a deny or ask rule takes in a path at or beneath a subject, under any of its names. */
-export function catchesPath(rule: Rule, subject: PlacedPath, path: string): boolean {
-  return rule.whole || namesOf(subject, path).some((name) => rule.path?.catches(subject.within, name));
+/** Tests whether deny or ask rules take in a path at or beneath a subject, under any of its names. */
+export function catcherOf(rules: readonly Rule[], subject: PlacedPath): (path: string) => boolean {
+  if (rules.some((rule) => rule.whole)) return () => true;
+
+  const catches = pathCatcher(
+    rules.flatMap((rule) => rule.path ?? []),
+    subject.within,
+  );
+  return (path) => underAnyName(subject, path, catches);
 }
 
 function restriction(rule: Rule, tool: string, subject: Subject): Restriction | undefined {
@@ -58,7 +65,7 @@ function pathRestriction(rule: Rule, tool: string, subject: PathSubject): Restri
   if (!governs(rule, tool, subject.kind)) return undefined;
 
   const placed = place(subject);
-  const path = [placed.path, ...(placed.entries ?? [])].find((each) => catchesPath(rule, placed, each));
+  const path = [placed.path, ...(placed.entries ?? [])].find(catcherOf([rule], placed));
   if (path === undefined) return undefined;
 
   const shown = shorten(placed.within, path);

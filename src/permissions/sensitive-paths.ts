@@ -1,5 +1,4 @@
-import type { WorkingDirectories } from '../core/permission.ts';
-import { below } from './paths.ts';
+import { below, underAnyName, type PlacedPath } from './paths.ts';
 
 function anySegment(names: readonly string[]): RegExp {
   return new RegExp(`/(?:${names.join('|')})(?:/|$)`, 'i');
@@ -23,6 +22,8 @@ const PROTECTED = anySegment([
   String.raw`\.(?:gitconfig|gitmodules|ripgreprc|mcp\.json)`,
   String.raw`\.(?:profile|bashrc|bash_(?:profile|login|logout|aliases)|zshrc|zshenv|zprofile|zlogin)`,
   String.raw`agentchart\.(?:config\.)?(?:json|ya?ml)`,
+  // With a HEAD of its own, Git takes the workspace for a repository and obeys a `config` file beside it.
+  '(?<=^/)HEAD$',
 ]);
 
 /** Whether a path names something that usually holds credentials. */
@@ -30,14 +31,18 @@ export function looksSecret(path: string): boolean {
   return SECRET.test(path) || SECRET_EXTENSION.test(path);
 }
 
-/** The same for a real file. The names of the directories above the workspace do not count. */
-export function isSecret({ root }: WorkingDirectories, path: string): boolean {
-  return looksSecret(root === '/' ? path : (below(root, path) ?? path));
+/** The same for a file at or beneath a subject. The names of the directories above the workspace do not count. */
+export function isSecret(subject: PlacedPath, path: string): boolean {
+  return underAnyName(subject, path, (name) => looksSecret(inner(subject, name)));
 }
 
 /** Whether changing a file could replace credentials, or make some other program run code later. */
-export function isProtected(within: WorkingDirectories, path: string): boolean {
-  const inner = below(within.root, path) ?? path;
-  // With a HEAD of its own, Git would take the workspace for a repository and obey a `config` file beside it.
-  return isSecret(within, path) || PROTECTED.test(inner) || inner.toUpperCase() === '/HEAD';
+export function isProtected(subject: PlacedPath, path: string): boolean {
+  return (
+    isSecret(subject, path) || underAnyName(subject, path, (name) => PROTECTED.test(inner(subject, name)))
+  );
+}
+
+function inner({ within }: PlacedPath, path: string): string {
+  return below(within.root, path) ?? path;
 }

@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { previewShell } from '../../src/tools/workspace/subjects/index.ts';
 import { createProject } from './project.ts';
@@ -41,7 +42,9 @@ describe('a decision explains', () => {
 describe('a line past a limit', () => {
   it.each([
     ['length', `echo ${'a'.repeat(140_000)}`],
-    ['commands', 'true;'.repeat(3000)],
+    ['words', 'true;'.repeat(11_000)],
+    ['arithmetic', `echo $((${'1+'.repeat(50_000)}1))`],
+    ['levels', `cat ${'a/'.repeat(300)}`],
     ['substitutions', `${'echo $('.repeat(5000)}ls${')'.repeat(5000)}`],
     ['groups', `${'{ '.repeat(5000)}ls${'; }'.repeat(5000)}`],
     ['wrappers', `${'eval '.repeat(5000)}ls`],
@@ -51,6 +54,20 @@ describe('a line past a limit', () => {
   ])('of %s asks, also where bypass could evade a rule', async (_, line) => {
     expect((await shell(line)).behavior).toBe('ask');
     expect((await shell(line, { mode: 'bypass', deny: ['Read(secrets/**)'] })).behavior).toBe('ask');
+  });
+});
+
+describe('text that is hardly a shell line', () => {
+  const pieces =
+    'cat git sed find cd env sh -c -i -exec rm src .. * [ ] { } , ( ) $( ` \' " \\ ; && | < > <<E ~ = $x é';
+
+  it('is judged without an error', async () => {
+    const piece = fc.constantFrom(...pieces.split(' '), ' ', ' ', ' ', '\n', '${', '\0');
+    const property = fc.asyncProperty(fc.array(piece, { maxLength: 14 }), async (chosen) => {
+      const decision = await shell(`rm x\n${chosen.join('')}`, { mode: 'bypass', deny: ['Bash(rm:*)'] });
+      expect(decision.behavior).toBe(chosen.includes('\0') ? 'ask' : 'deny');
+    });
+    await fc.assert(property, { seed: 7, numRuns: 1000 });
   });
 });
 

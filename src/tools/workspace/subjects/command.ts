@@ -2,7 +2,7 @@ import { access, constants } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import type { CommandSubject, Subject } from '../../../core/permission.ts';
 import { expandGlob } from './files.ts';
-import { unknown, type Directory, type Line } from './line.ts';
+import { spend, unknown, type Directory, type Line } from './line.ts';
 import { beneath, isDirectory, isPathLike, resolvePath } from './paths.ts';
 import { reading, type Effect } from './programs/effect.ts';
 import { readArguments } from './programs/flags.ts';
@@ -11,8 +11,6 @@ import { effectOf, programName } from './programs/index.ts';
 import { influenceOf } from './programs/variables.ts';
 import { copySubjects, trackedSubjects, useSubjects } from './uses.ts';
 import { isUnknown, shown, UNKNOWN, type Spelling } from './words.ts';
-
-const MAX_GLOB_MATCHES = 10_000;
 
 /** Where the shell may be after a command has succeeded, and after it has failed. */
 export interface Flow {
@@ -40,12 +38,14 @@ export const MAX_DEPTH = 32;
 /** Judges one simple command, and whatever it starts. */
 export async function judgeCommand(spellings: readonly Spelling[], setting: Setting): Promise<Flow> {
   const { line, directory, found } = setting;
-  if (--line.commands < 0 || setting.depth > MAX_DEPTH) {
-    throw new RangeError('it has too many commands, or nests them too deeply');
-  }
+  if (setting.depth > MAX_DEPTH) throw new RangeError('it nests too deeply');
 
   const groups: string[][] = [];
-  for (const spelling of spellings) groups.push(await expand(spelling, setting));
+  for (const spelling of spellings) {
+    const group = await expand(spelling, setting);
+    spend(line, group.length);
+    groups.push(group);
+  }
   const words = groups.flat();
   const argv = spellings.map(({ text }) => shown(text));
   const unresolved = groups.findIndex((group) => group.some(isUnknown));
@@ -93,7 +93,7 @@ async function expand({ text, glob }: Spelling, { line, directory }: Setting): P
   const stale = line.changed && /^[^/]*[*?[]/.test(glob);
   const start = glob.startsWith('/') ? '/' : directory;
   const matches = start === undefined ? undefined : await expandGlob(glob, start, line.quota);
-  if (!matches || matches.length > MAX_GLOB_MATCHES) return [UNKNOWN + text];
+  if (!matches || matches.length > line.words) return [UNKNOWN + text];
   if (stale) return [...matches, UNKNOWN + text];
   return matches.length > 0 ? matches : [text];
 }

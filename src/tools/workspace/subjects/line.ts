@@ -9,8 +9,8 @@ export type Directory = string | undefined;
 export interface Line {
   site: Site;
   quota: Quota;
-  /** How many more commands may be judged. */
-  commands: number;
+  /** How many more words may be judged, counted after expansion. */
+  words: number;
   /** Something earlier may have changed files, so what is on disk now may be out of date. */
   changed: boolean;
   /** Something earlier may have made or moved a symlink. */
@@ -24,4 +24,10 @@ export interface Line {
 /** A subject for something that cannot be told in advance. */
 export function unknown(hides: UnknownSubject['hides'], reason: string, possible = false): Subject {
   return { kind: 'unknown', hides, reason, ...(possible && { possible }) };
+}
+
+/** Counts words against the line's limit, and throws a `RangeError` past it. */
+export function spend(line: Line, words: number): void {
+  line.words -= words;
+  if (line.words < 0) throw new RangeError('it has too many words');
 }

@@ -8,6 +8,9 @@ import type { PathSubject, Subject, WorkingDirectories } from '../../../core/per
 const MAX_PATH_LENGTH = 4096;
 const MAX_LINKS = 40;
 
+/** Resolving a path that does not exist takes a call for each level. */
+const MAX_LEVELS = 256;
+
 /** Where a call is made: the resolved directories, and the working directory as it was configured. */
 export interface Site {
   cwd: string;
@@ -40,7 +43,7 @@ export async function isDirectory(path: string): Promise<boolean> {
 
 /** Whether the system could open a path of this form at all. */
 export function isPathLike(path: string): boolean {
-  return path.length <= MAX_PATH_LENGTH && !path.includes('\0');
+  return path.length <= MAX_PATH_LENGTH && !path.includes('\0') && path.split('/').length <= MAX_LEVELS;
 }
 
 /**
@@ -49,7 +52,10 @@ export function isPathLike(path: string): boolean {
  */
 export async function resolvePath(path: string, cwd: string): Promise<string> {
   if (!isPathLike(path)) {
-    throw new AgentError('invalid_input', `A path has at most ${MAX_PATH_LENGTH} characters and no NUL.`);
+    throw new AgentError(
+      'invalid_input',
+      `A path has at most ${MAX_PATH_LENGTH} characters and ${MAX_LEVELS} levels, and no NUL.`,
+    );
   }
   let links = 0;
 

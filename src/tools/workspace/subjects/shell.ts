@@ -5,7 +5,7 @@ import { siteOf } from './paths.ts';
 
 /** Linux passes no longer argument to a shell. */
 const MAX_LINE_LENGTH = 131_072;
-const MAX_COMMANDS = 2000;
+const MAX_WORDS = 10_000;
 const MAX_ENTRIES = 200_000;
 
 /** Everything that a shell line would run, read and write. `directories` are further working directories. */
@@ -21,7 +21,7 @@ export async function shellSubjects(
   const line: Line = {
     site,
     quota: { entries: MAX_ENTRIES },
-    commands: MAX_COMMANDS,
+    words: MAX_WORDS,
     changed: false,
     relinked: false,
     written: new Set(),

@@ -1,7 +1,7 @@
 import { forEachChild, parse, type AndOr, type Command, type Redirect, type SyntaxNode } from 'unbash';
 import type { Subject } from '../../../core/permission.ts';
 import { assignmentSubjects, judgeCommand, MAX_DEPTH, type Flow, type Setting } from './command.ts';
-import { unknown, type Directory, type Line } from './line.ts';
+import { spend, unknown, type Directory, type Line } from './line.ts';
 import { notUnderstood } from './programs/flags.ts';
 import { influenceOf } from './programs/variables.ts';
 import { hazardsOf, redirectedUses } from './syntax.ts';
@@ -9,6 +9,9 @@ import { useSubjects } from './uses.ts';
 import { isUnknown, shown, spell, UNKNOWN, type Spelling } from './words.ts';
 
 const MAX_DIRECTORIES = 4;
+
+/** Keeps the walk within the stack, since even a long sum is a deep tree. */
+const MAX_HEIGHT = 400;
 
 /** The syntax that counts as one level of nesting. */
 const NESTING = new Set<SyntaxNode['type']>(['Script', 'CompoundList', 'ParameterExpansion']);
@@ -20,6 +23,8 @@ interface Position {
   directories: Directory[];
   found: Subject[];
   depth: number;
+  /** How many nodes of the syntax tree are above. */
+  height: number;
 }
 
 /** Adds the subjects of shell text to `found`, and says where it may leave the shell. */
@@ -27,7 +32,13 @@ export async function walkScript(
   text: string,
   { line, directory, found, depth }: Omit<Setting, 'script'>,
 ): Promise<Directory[]> {
-  const { ok, failed } = await visit(parse(text), { line, directories: [directory], found, depth });
+  const { ok, failed } = await visit(parse(text), {
+    line,
+    directories: [directory],
+    found,
+    depth,
+    height: 0,
+  });
   return union(ok, failed);
 }
 
@@ -47,8 +58,8 @@ function childrenOf(node: SyntaxNode): SyntaxNode[] {
 }
 
 async function visit(node: SyntaxNode, outer: Position): Promise<Flow> {
-  const at = NESTING.has(node.type) ? { ...outer, depth: outer.depth + 1 } : outer;
-  if (at.depth > MAX_DEPTH) throw new RangeError('it nests too deeply');
+  const at = { ...outer, depth: outer.depth + (NESTING.has(node.type) ? 1 : 0), height: outer.height + 1 };
+  if (at.depth > MAX_DEPTH || at.height > MAX_HEIGHT) throw new RangeError('it nests too deeply');
   at.found.push(...hazardsOf(node));
 
   switch (node.type) {
@@ -146,12 +157,16 @@ async function visitLoop(node: SyntaxNode, at: Position): Promise<Flow> {
 
 async function visitRedirect(redirect: Redirect, { line, directories, found }: Position): Promise<void> {
   for (const { text, glob } of redirect.target ? spell(redirect.target) : []) {
+    spend(line, 1);
     const uses = redirectedUses(redirect, glob === undefined ? text : UNKNOWN + text);
     if (!uses) found.push(unknown('write', notUnderstood(redirect.operator + text)));
 
     for (const use of uses ?? []) {
-      for (const directory of directories) found.push(...(await useSubjects(use, directory, line)));
-      line.changed ||= use.kind === 'write' && !use.path.startsWith('/dev/');
+      for (const directory of directories) {
+        const subjects = await useSubjects(use, directory, line);
+        found.push(...subjects);
+        line.changed ||= use.kind === 'write' && subjects.length > 0;
+      }
     }
   }
 }

@@ -58,7 +58,12 @@ function xargs(args: string[]): Effect {
   const command = (operands.length > 0 ? operands : ['echo']).map((word) =>
     marks.reduce((text, mark) => text.replaceAll(mark, () => UNKNOWN + mark), word),
   );
-  return { transparent: true, uses: reading(values('-a')), runs: [[...command, `${UNKNOWN}…`]], unclear };
+  return {
+    transparent: true,
+    uses: reading(values('-a')),
+    runs: [[...command, `${UNKNOWN}the input of xargs`]],
+    unclear,
+  };
 }
 
 /** Syntax that a plain POSIX shell reads differently from the parser. */
@@ -116,7 +121,7 @@ function packageRunner(subcommand?: RegExp): Program {
 
 function awk(args: string[]): Effect {
   const escapes = args.some(
-    (arg) => isUnknown(arg) || /system|getline|ARGV|[|@]|print.*>|^-[fEil]/s.test(arg),
+    (arg) => isUnknown(arg) || /system|getline|ARGV|[|@]|^-[fEil]|^(?=.*print).*>/s.test(arg),
   );
   return {
     uses: mentioning(args),
