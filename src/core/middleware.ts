@@ -33,6 +33,8 @@ export interface ModelCallInput {
   request: ModelRequest;
   purpose: 'reply' | 'summary';
   signal: AbortSignal;
+  /** Set it to hold back the stream, so that people see only the response that the hook returns. */
+  silent?: boolean;
 }
 
 /** A call whose input has been validated. */

@@ -58,8 +58,8 @@ export interface Tool<Input = unknown, Context = unknown> {
   /** The call in a person's terms, for an approval request. */
   preview?(input: Input, scope: Scope<Context> & { state: ToolState }): Awaitable<CallPreview>;
   /**
-   * Returns text, JSON data, content blocks or `toolResult()`. A generator's chunks are shown as progress and
-   * merged into the result. Without `execute`, `question` and `delegate` the tool is external.
+   * Returns text, JSON data, content blocks or `toolResult()`. A generator's chunks are shown as progress and,
+   * unless it returns a value, merged into the result. Without `execute`, `question` and `delegate` the tool is external.
    */
   execute?(input: Input, context: ToolContext<Context>): unknown;
   /** Makes the call a question: the session parks, and the person's answer is the result. */

@@ -4,8 +4,8 @@ import { newId } from '../core/ids.ts';
 import { describeContent, toBlocks } from '../core/messages.ts';
 import type { Answer, Answers, Request } from '../core/requests.ts';
 import type { RecordBody } from './records.ts';
-import { type Call, type Queued, ROOT, type State } from './state.ts';
-import { openCalls, statusOf, threadOf } from './views.ts';
+import { type Call, type Queued, ROOT, type State, type Thread } from './state.ts';
+import { openCalls, threadOf } from './views.ts';
 
 /** What a command does to the journal. */
 export interface Admission {
@@ -27,6 +27,8 @@ const FITTING: Record<Request['kind'], readonly Answer['type'][]> = {
   external: ['result', 'deny'],
   uncertain: ['approve', 'result', 'deny'],
 };
+
+const MAX_QUEUED = 1000;
 
 const SUPERSEDED = 'The user sent a new message instead of answering.';
 
@@ -118,9 +120,25 @@ function admitWhileParked(state: State, message: MessageInput): Admission {
   return { records: [...enqueue('steer', message).records, ...denials, ...skipped] };
 }
 
+/** The record that opens a reply. With `screened`, its message waits for `reply` middleware to let it through. */
+export function replyStart(message: Queued, screened: boolean): RecordBody {
+  return { type: 'reply_started', id: newId('rep'), messageId: message.id, screening: screened || undefined };
+}
+
+function admitInterrupt({ reply, queue: [next] }: Thread, screened: boolean): Admission {
+  const stop: RecordBody = { type: 'interrupt_requested', reason: 'interrupt' };
+  if (reply) return { records: reply.interrupt ? [] : atRoot(stop) };
+  // A message was accepted and its reply is about to start: that reply is the one to end.
+  return { records: next ? atRoot(replyStart(next, screened), stop) : [] };
+}
+
 /** The records that a command adds in this state. It throws if the command is refused, and changes nothing. */
-export function admit(state: State, command: Command): Admission {
-  const { reply, queue } = threadOf(state);
+export function admit(state: State, command: Command, { screened = false } = {}): Admission {
+  const thread = threadOf(state);
+  const { reply, queue } = thread;
+  if (queue.length >= MAX_QUEUED && ('message' in command || 'text' in command)) {
+    throw new AgentError('invalid_input', `${MAX_QUEUED} messages are already waiting in this session`);
+  }
 
   switch (command.type) {
     case 'send':
@@ -129,23 +147,16 @@ export function admit(state: State, command: Command): Admission {
       return enqueue(reply || queue.length > 0 ? 'steer' : 'reply', command.text);
     case 'observe': {
       const { id, records } = enqueue('observe', command.message);
-      return { records: reply ? records : [...records, ...atRoot({ type: 'message_delivered', id })] };
+      const waits = reply || queue.length > 0;
+      return { records: waits ? records : [...records, ...atRoot({ type: 'message_delivered', id })] };
     }
     case 'resume':
       if (state.position === 0 && !command.answers) {
         throw new AgentError('not_found', `There is no session "${state.sessionId}" to resume`);
       }
       return admitAnswers(state, command.answers ?? {});
-    case 'interrupt': {
-      if (reply?.interrupt || statusOf(state) === 'idle') return { records: [] };
-      const stop: RecordBody = { type: 'interrupt_requested', reason: 'interrupt' };
-      if (reply) return { records: atRoot(stop) };
-      // A message was accepted and its reply is about to start: that reply is the one to end.
-      const [next] = queue;
-      return {
-        records: next ? atRoot({ type: 'reply_started', id: newId('rep'), messageId: next.id }, stop) : [],
-      };
-    }
+    case 'interrupt':
+      return admitInterrupt(thread, screened);
     case 'compact':
       return { records: atRoot({ type: 'compaction_requested', reason: 'manual' }) };
     case 'setMode':

@@ -18,6 +18,8 @@ const count = z.int().nonnegative();
 export const callPlanSchema = z.object({
   /** It may run beside its neighbours. */
   parallel: z.boolean(),
+  /** Its outcome is never in doubt, because it changes nothing. */
+  readOnly: z.literal(true).optional(),
   /** Why it cannot run at all, such as arguments that were cut off. */
   problem: z.string().optional(),
 });

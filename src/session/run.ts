@@ -1,0 +1,114 @@
+import { deferred } from '../core/awaitable.ts';
+import { AgentError } from '../core/errors.ts';
+import { type AgentEvent, type EventBody, positionOf, SEQ_STRIDE } from '../core/events.ts';
+import type { Outcome } from '../core/outcome.ts';
+import type { Run } from './api.ts';
+import { Channel } from './channel.ts';
+
+/** Picks one command's events out of a session's, and ends at the pause or end that follows from it. */
+export class RunTracker {
+  /** What the caller gets. */
+  readonly run: Run;
+  /** Whether the command has been taken, here or elsewhere. */
+  taken = false;
+  finished = false;
+
+  readonly #sessionId: string;
+  readonly #observe: (news: AgentEvent | Outcome) => void;
+  readonly #events = new Channel<AgentEvent>();
+  readonly #result = deferred<Outcome>();
+  readonly #accepted = deferred();
+  readonly #cleanups: (() => void)[] = [];
+  #after = 0;
+  /** While the command's message waits for its own reply to start. */
+  #awaited: string | undefined;
+  #last: AgentEvent | undefined;
+
+  /** `observe` hears of the requests and outcomes that the run shows. */
+  constructor(sessionId: string, observe: (news: AgentEvent | Outcome) => void = () => {}) {
+    this.#sessionId = sessionId;
+    this.#observe = observe;
+    this.run = {
+      result: this.#result.promise,
+      accepted: this.#accepted.promise,
+      [Symbol.asyncIterator]: () => this.#events,
+    };
+  }
+
+  /** Calls `cleanup` when the run is over. */
+  until(cleanup: () => void): void {
+    if (this.finished) cleanup();
+    else this.#cleanups.push(cleanup);
+  }
+
+  /** The command is durable. */
+  acknowledge(): void {
+    this.#accepted.resolve();
+  }
+
+  /** The run's events are those past position `after`, from the start of this message's reply if it has one. */
+  begin(after: number, messageId: string | undefined): void {
+    this.taken = true;
+    this.#after = after;
+    this.#awaited = messageId;
+  }
+
+  /** Takes the session's next event. */
+  readonly take = (event: AgentEvent): void => {
+    if (!this.taken || this.finished || positionOf(event) <= this.#after) return;
+    if (this.#awaited !== undefined && event.type !== 'paused') {
+      if (event.type !== 'reply_start' || event.messageId !== this.#awaited) return;
+      this.#awaited = undefined;
+    }
+    if (event.type === 'accepted' || event.type === 'refused') return;
+
+    this.#last = event;
+    if (event.durable) this.#observe(event);
+    this.#events.push(event);
+    if (event.type === 'paused' || event.type === 'reply_end') this.#settle(event.outcome);
+  };
+
+  /** The session came to rest, or failed, without a pause or an end in this run's events. */
+  finish(outcome: Outcome): void {
+    if (this.finished) return;
+    const broken = outcome.status === 'failed' && outcome.error;
+    if (broken) {
+      this.#accepted.reject(new AgentError(broken.code, broken.message));
+      this.#push({ type: 'error', content: broken.message, code: broken.code });
+    }
+    this.#settle(outcome);
+  }
+
+  refuse(error: unknown): void {
+    if (this.finished) return;
+    this.#accepted.reject(error);
+    this.#result.reject(error);
+    this.#events.end({ error });
+    this.#close();
+  }
+
+  /** No record stands behind this event, so its `seq` falls just after the one before. */
+  #push(body: EventBody): void {
+    const seq = (this.#last?.seq ?? (this.#after + 1) * SEQ_STRIDE - 1) + 0.5;
+    this.#events.push({
+      ...body,
+      sessionId: this.#sessionId,
+      replyId: this.#last?.replyId ?? '',
+      seq,
+      at: Date.now(),
+    });
+  }
+
+  #settle(outcome: Outcome): void {
+    this.#observe(outcome);
+    this.#accepted.resolve();
+    this.#result.resolve(outcome);
+    this.#events.end();
+    this.#close();
+  }
+
+  #close(): void {
+    this.finished = true;
+    for (const cleanup of this.#cleanups.splice(0)) cleanup();
+  }
+}
