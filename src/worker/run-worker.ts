@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { AgentError, errorInfo, messageOf, parseOrThrow } from '../core/errors.ts';
+import { AgentError, messageOf, parseOrThrow } from '../core/errors.ts';
 import type { Store } from '../core/store.ts';
 import type { PostgresStore } from '../stores/postgres.ts';
 import { DATABASE } from '../stores/postgres/database.ts';
@@ -55,6 +55,28 @@ function withoutRepeats(warn: (message: string) => void): (message: string) => v
   };
 }
 
+/** What a job does. A session takes one slot, however many jobs arrive for it while it runs here. */
+function advancing(agent: WorkerAgent): (payload: unknown) => Promise<void> {
+  const running = new Set<string>();
+  const wanted = new Set<string>();
+
+  return async (payload) => {
+    const sessionId = fromColumn(payloadSchema.parse(payload).session);
+    wanted.add(sessionId);
+    if (running.has(sessionId)) return;
+
+    running.add(sessionId);
+    try {
+      while (wanted.delete(sessionId)) await agent.advance(sessionId);
+    } catch (error) {
+      throw new Error(`session ${JSON.stringify(sessionId)}: ${messageOf(error)}`, { cause: error });
+    } finally {
+      running.delete(sessionId);
+      wanted.delete(sessionId);
+    }
+  };
+}
+
 /**
  * Runs every session in the agent's PostgreSQL schema that has work: those that servers post to, and those that
  * a dead or draining process left. Resolves once it takes work. It handles no signals: call `stop` on SIGTERM.
@@ -72,17 +94,7 @@ export async function runWorker(agent: WorkerAgent, options: WorkerOptions = {})
   const database = agent.store[DATABASE];
   const warn = withoutRepeats(options.onWarning ?? console.warn);
   const stopped = new AbortController();
-
-  async function task(payload: unknown): Promise<void> {
-    const sessionId = fromColumn(payloadSchema.parse(payload).session);
-    try {
-      await agent.advance(sessionId);
-    } catch (error) {
-      // A failed job comes back ever more slowly. One that met a draining agent is the sweep's to replace.
-      if (stopped.signal.aborted && errorInfo(error).code === 'closed') return;
-      throw new Error(`session ${JSON.stringify(sessionId)}: ${messageOf(error)}`, { cause: error });
-    }
-  }
+  const task = advancing(agent);
 
   let runner: JobRunner | undefined;
   async function keepRunning(): Promise<void> {

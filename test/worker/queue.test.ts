@@ -3,6 +3,7 @@ import { sqliteStore } from 'agentchart/sqlite';
 import { runWorker } from 'agentchart/worker';
 import pg from 'pg';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
+import { deferred } from '../../src/core/awaitable.ts';
 import { DATABASE } from '../../src/stores/postgres/database.ts';
 import { sweep } from '../../src/worker/queue.ts';
 import { findPostgres, hasPostgres, newSchema } from '../support/postgres.ts';
@@ -105,6 +106,20 @@ describe.skipIf(!hasPostgres)("a worker's queue (needs PostgreSQL)", () => {
       expect(await sweep(store[DATABASE])).toBe(0);
     });
     expect(warnings[0]).toContain('session "bad": unreadable');
+  });
+
+  it('gives a session one slot, however much is posted to it while it runs', async () => {
+    const { store } = open();
+    const held = deferred();
+    await work(store, { concurrency: 2, sweepMs: NEVER }, async (id) => {
+      if (id === 'busy') await held.promise;
+      await leave(store, id, 'done');
+    });
+    for (const key of ['k', 'l', 'm']) await store.post('busy', item(key));
+    await store.post('other', item('k'));
+
+    await eventually(async () => expect(await finished(store)).toEqual(['other'])).finally(held.resolve);
+    await eventually(async () => expect(await store.inbox('busy')).toEqual([]));
   });
 
   it('is set up once when many workers start at once', async () => {
