@@ -26,17 +26,28 @@ export const INSTRUCTIONS = 'Look up each step, then answer.';
 export const PROMPT = 'Begin.';
 export const TOOL = { name: 'lookup', description: 'Looks up one step' };
 export const API_KEY = 'bench';
-export const CONTEXT_WINDOW = 1_000_000;
+
+/** So large that no workload is compacted or trimmed. */
+export const CONTEXT_WINDOW = 10_000_000;
 
 /** How a tool result begins. The server counts these to learn which step a request is for. */
 export const RESULT_MARK = 'RESULT#';
 
+const LETTERS = Buffer.from('abcdefghijklmnopqrstuvwxyz      ');
+
 /**
- * The tool's result: 1 KB.
+ * The tool's result: 1 KB of seeded random words, so that a store gains no more by compressing it than it
+ * would on real text.
  * @param {number} step
  */
 export function resultOf(step) {
-  return `${RESULT_MARK}${step} `.padEnd(1024, 'lorem ipsum dolor sit amet ');
+  const result = Buffer.allocUnsafe(1024);
+  let seed = step;
+  for (let at = result.write(`${RESULT_MARK}${step} `); at < result.length; at++) {
+    seed = Math.imul(seed, 1_664_525) + 1_013_904_223;
+    result[at] = LETTERS[seed >>> 27];
+  }
+  return result.toString('latin1');
 }
 
 /**

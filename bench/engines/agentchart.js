@@ -18,21 +18,24 @@ async function modelOf(wire, address) {
 }
 
 /**
+ * The benchmark's tool. It runs unasked, as on the peers, and is not read-only, so each call pays for
+ * being crash-safe.
+ * @param {(input: { step: number }) => unknown} execute
+ */
+export function lookupTool(execute) {
+  const inputSchema = z.object({ step: z.number() });
+  return tool({ description: TOOL.description, inputSchema, approval: 'never', execute });
+}
+
+/**
  * The options of the benchmark's agent. Features change what they measure.
  * @param {import('../measure.js').Setting} setting
  */
 export async function optionsOf({ wire, address, steps, execute }) {
-  // The peers run a tool unasked. It is not marked read-only, so each call pays for being crash-safe.
-  const lookup = tool({
-    description: TOOL.description,
-    inputSchema: z.object({ step: z.number() }),
-    approval: 'never',
-    execute,
-  });
   return {
     model: await modelOf(wire, address),
     instructions: INSTRUCTIONS,
-    tools: { [TOOL.name]: lookup },
+    tools: { [TOOL.name]: lookupTool(execute) },
     maxIterations: steps + 1,
   };
 }
