@@ -45,6 +45,12 @@ export interface CallInput {
   tool: Tool;
 }
 
+/** A call that is about to run. */
+export interface ToolCallInput extends CallInput {
+  /** The one that `execute` gets. */
+  readonly signal: AbortSignal;
+}
+
 /** The older part of a conversation, and the summary of what came before it. */
 export interface CompactionInput {
   messages: readonly Message[];
@@ -64,7 +70,7 @@ export interface Middleware<Context = unknown> {
   /** Around each decision. It cannot lift a deny rule, nor the question before a repeat of an unknown call. */
   permission?: Hook<CallInput, Decision, Context>;
   /** Around `execute`. `next` works once, and changed input is validated and held to the deny rules again. */
-  tool?: Hook<CallInput, ToolResult, Context>;
+  tool?: Hook<ToolCallInput, ToolResult, Context>;
   /** Around the writing of a summary. */
   compaction?: Hook<CompactionInput, string, Context>;
   /** Rewrites the system prompt. Hooks chain in order. A prompt that keeps changing defeats caching. */

@@ -2,7 +2,7 @@ import { deferred } from '../../core/awaitable.ts';
 import { AgentError, messageOf } from '../../core/errors.ts';
 import { viaJson } from '../../core/json.ts';
 import { type ContentBlock, describeContent, toBlocks } from '../../core/messages.ts';
-import type { CallInput } from '../../core/middleware.ts';
+import type { ToolCallInput } from '../../core/middleware.ts';
 import type { Answer } from '../../core/requests.ts';
 import { validate } from '../../core/schema.ts';
 import { toToolResult } from '../../core/tool-result.ts';
@@ -165,7 +165,13 @@ async function invoke(
 ): Promise<ToolResult> {
   const { tool, input, partial } = prepared;
   const hooks = run.profile.middleware.map((middleware) => middleware.tool);
-  const subject: CallInput = { name: call.tool, toolCallId: call.id, input, tool };
+  const subject: ToolCallInput = {
+    name: call.tool,
+    toolCallId: call.id,
+    input,
+    tool,
+    signal: context.signal,
+  };
   let called = false;
   let real: ToolResult | undefined;
 
