@@ -102,6 +102,8 @@ export interface ToolsetContents<Context = unknown> {
 
 /** A source of tools that can change, such as an MCP server. */
 export interface Toolset<Context = unknown> {
+  /** Set where the tools' names derive from it. An agent's toolsets cannot share one. */
+  readonly name?: string;
   /** Called before every step, so it must be cheap when nothing has changed. */
   load(scope: {
     state: Pick<ToolState, 'get'>;

@@ -1,11 +1,12 @@
 import { textTokens } from '../context/tokens.ts';
-import { AgentError, messageOf } from '../core/errors.ts';
+import { AgentError, messageOf, parseOrThrow } from '../core/errors.ts';
 import { isRecord } from '../core/json.ts';
 import type { ToolSpec } from '../core/model.ts';
 import { type JsonSchema, toJsonSchema } from '../core/schema.ts';
 import { digest } from '../core/text.ts';
 import type { Tool, ToolsetContents } from '../core/tool.ts';
 import { NARRATION_PROPERTIES } from './narration.ts';
+import { toolSchema } from './options.ts';
 import { OUTPUT_TOOL } from './output.ts';
 import type { Profile } from './profile.ts';
 
@@ -70,6 +71,7 @@ function build(
     try {
       // A toolset can change while a call waits, so it must not be able to take over a name.
       if (tools.has(name)) throw new Error('another tool has that name');
+      if (!schemas.has(tool)) parseOrThrow(toolSchema, tool, 'invalid_config', 'it is badly defined');
       specs.push(specOf(name, tool));
       tools.set(name, tool);
     } catch (error) {

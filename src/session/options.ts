@@ -93,7 +93,7 @@ const prices = z.strictObject({
 });
 
 /** Strict, because a misspelt `execute` or `approval` would silently change what a tool does. */
-const toolSchema = z
+export const toolSchema = z
   .strictObject({
     jsonSchema: schema,
     readOnly: z.boolean(),
@@ -123,7 +123,12 @@ const optionsSchema = z
       error: ({ code }) =>
         code === 'invalid_key' ? 'a tool name is 1 to 64 letters, digits, "_" or "-"' : undefined,
     }),
-    toolsets: z.array(having('load', 'a toolset, such as mcp({ … })')),
+    toolsets: z.array(having('load', 'a toolset, such as mcp({ … })')).superRefine((toolsets, context) => {
+      // While one was down, its rules and pending approvals would apply to the other's tools.
+      const names = toolsets.flatMap((toolset) => (isRecord(toolset) && toolset.name) || []);
+      const twice = names.find((name, index) => names.indexOf(name) !== index);
+      if (twice) context.addIssue(`two toolsets are named ${JSON.stringify(twice)}`);
+    }),
     permissions: z.strictObject({
       mode: permissionModeSchema.optional(),
       allow: rules,

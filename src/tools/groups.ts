@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { messageOf, parseOrThrow } from '../core/errors.ts';
+import { AgentError, messageOf, parseOrThrow } from '../core/errors.ts';
 import { isRecord } from '../core/json.ts';
 import { type Tool, tool, type Tools, type Toolset, type ToolsetContents } from '../core/tool.ts';
 
@@ -81,6 +81,10 @@ export function toolGroups<Context = unknown>(groups: Record<string, ToolGroup<C
   parseOrThrow(groupsSchema, groups, 'invalid_config', 'Invalid tool groups');
 
   const all = Object.entries(groups);
+  const names = toolsetsOf(all).flatMap(({ name }) => name ?? []);
+  const twice = names.find((name, index) => names.indexOf(name) !== index);
+  if (twice) throw new AgentError('invalid_config', `Invalid tool groups: two toolsets are named "${twice}"`);
+
   const meta = metaTool(all);
   const nothing: ToolsetContents<Context> = { tools: {} };
   const lastSeen = new Map<Toolset<Context>, ToolsetContents<Context>>();
@@ -137,6 +141,8 @@ export function toolGroups<Context = unknown>(groups: Record<string, ToolGroup<C
   }
 
   return {
+    name: META_TOOL,
+
     async load(scope) {
       const chosen = scope.state.get(STATE_KEY);
       const on = all.filter(([name, group]) =>
