@@ -17,6 +17,12 @@ export class Channel<T> implements AsyncIterableIterator<T> {
     else this.#items.push(item);
   }
 
+  /** Keeps only the waiting items that pass the test. */
+  retain(test: (item: T) => boolean): void {
+    this.#items = this.#items.slice(this.#head).filter(test);
+    this.#head = 0;
+  }
+
   /** Ends the stream after what waits, with an error if one is given. */
   end(ending: { error?: unknown } = {}): void {
     this.#end ??= ending;

@@ -5,6 +5,13 @@ import type { Outcome } from '../core/outcome.ts';
 import type { Run } from './api.ts';
 import { Channel } from './channel.ts';
 
+/** The pieces of tools' progress that are kept for a reader that has fallen behind. */
+const KEPT_PROGRESS = 1000;
+
+function isProgress(event: AgentEvent): boolean {
+  return event.type === 'tool_communication' && event.source === 'tool';
+}
+
 /** Picks one command's events out of a session's, and ends at the pause or end that follows from it. */
 export class RunTracker {
   /** What the caller gets. */
@@ -19,6 +26,8 @@ export class RunTracker {
   readonly #result = deferred<Outcome>();
   readonly #accepted = deferred();
   readonly #cleanups: (() => void)[] = [];
+  /** The `seq` of the latest pieces of progress. */
+  #progress: number[] = [];
   #after = 0;
   /** While the command's message waits for its own reply to start. */
   #awaited: string | undefined;
@@ -65,6 +74,7 @@ export class RunTracker {
     this.#last = event;
     if (event.durable) this.#observe(event);
     this.#events.push(event);
+    if (isProgress(event) && this.#progress.push(event.seq) === 2 * KEPT_PROGRESS) this.#dropOldProgress();
     if (event.type === 'paused' || event.type === 'reply_end') this.#settle(event.outcome);
   };
 
@@ -85,6 +95,12 @@ export class RunTracker {
     this.#result.reject(error);
     this.#events.end({ error });
     this.#close();
+  }
+
+  #dropOldProgress(): void {
+    this.#progress = this.#progress.slice(-KEPT_PROGRESS);
+    const [oldest = 0] = this.#progress;
+    this.#events.retain((event) => event.seq >= oldest || !isProgress(event));
   }
 
   /** No record stands behind this event, so its `seq` falls just after the one before. */
