@@ -59,7 +59,8 @@ export function parseSkillFile(text: string): SkillFile {
     throw new Error(`its front matter is longer than ${MAX_FRONT_MATTER} characters`);
   }
 
-  const fields = readFields(yaml, start + 2);
+  // Text that was copied from a web page has no-break spaces, which YAML does not take for spaces.
+  const fields = readFields(yaml.replaceAll('\u00A0', ' '), start + 2);
   return {
     name: oneLine(fields, 'name', MAX_NAME),
     description: oneLine(fields, 'description', MAX_DESCRIPTION),
