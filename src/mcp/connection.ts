@@ -6,7 +6,7 @@ import { HttpTransport } from './http-transport.ts';
 import { type HttpSettings, MAX_DELAY_MS, type Settings } from './options.ts';
 import * as sdk from './sdk.ts';
 import { StdioTransport } from './stdio-transport.ts';
-import { within } from './within.ts';
+import { settlesWithin, within } from './within.ts';
 
 /** A call as the server gets it. */
 export interface CallRequest {
@@ -18,6 +18,7 @@ export interface CallRequest {
 
 /** Time limits are kept by the callers, who know when a person is being asked. */
 const UNTIMED = { timeout: MAX_DELAY_MS };
+const PING_MS = 5000;
 const REQUEST_TIMEOUT = -32001;
 const NEVER_CONNECTED = new Set(['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT']);
 
@@ -69,6 +70,8 @@ export class Connection {
     { capabilities: { elicitation: { form: {}, url: {} } } },
   );
   #over = false;
+  /** A call was given up, and the server may be stuck in it. */
+  #suspect = false;
   #requests = 0;
 
   constructor(settings: Settings, onToolsChanged: () => void) {
@@ -121,11 +124,23 @@ export class Connection {
     }
   }
 
+  /** After a call was given up, makes sure that the server still answers. Even an error is an answer. */
+  async check(): Promise<void> {
+    if (!this.#suspect) return;
+    if (await settlesWithin(PING_MS, this.#client.ping())) {
+      this.#suspect = false;
+      return;
+    }
+    this.retire();
+    throw new McpFailure('stale', 'it has stopped answering');
+  }
+
   /** One page of tools, unchecked: the SDK would refuse the whole page for one bad tool. */
   async listTools(cursor: string | undefined): Promise<unknown> {
     if (!this.#client.getServerCapabilities()?.tools) return { tools: [] };
     const request = { method: 'tools/list', params: cursor === undefined ? {} : { cursor } };
-    return this.#attempt(() => this.#client.request(request, sdk.ResultSchema, UNTIMED));
+    const timeout = this.#settings.connectTimeoutMs;
+    return this.#attempt(() => this.#client.request(request, sdk.ResultSchema, { timeout }));
   }
 
   /** Sends a call once, and returns its result unchecked. */
@@ -154,6 +169,7 @@ export class Connection {
       );
     } finally {
       this.#callers.remove(entry);
+      this.#suspect ||= caller.signal.aborted;
     }
   }
 

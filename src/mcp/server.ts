@@ -68,6 +68,7 @@ export class Server {
     const { connection, opened } = await this.#acquire();
     try {
       await opened;
+      await connection.check();
       return await work(connection);
     } catch (error) {
       if (error instanceof McpFailure && error.kind === 'unauthorized') this.#unauthorized = connection;

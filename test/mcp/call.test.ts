@@ -2,7 +2,7 @@ import { mcp } from 'agentchart/mcp';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { deferred } from '../../src/core/awaitable.ts';
 import { probe } from '../toolset-probe.ts';
-import { httpServer, stdioServer, until } from './servers.ts';
+import { httpServer, isRunning, stdioServer, until } from './servers.ts';
 
 const UNKNOWN = { isError: true, outcomeUnknown: true };
 const question = (message) => ({
@@ -104,6 +104,18 @@ describe('a lost server', () => {
     expect(await result).toMatchObject({ ...UNKNOWN, text: expect.stringContaining('ended with SIGKILL') });
     expect((await server.call('mcp__t__echo')).text).toBe('echo {}');
     expect(calls(remote)).toEqual(['call hang', 'call echo']);
+  });
+
+  it('that is stuck in a call which was given up is replaced before the next', async () => {
+    const remote = stdioServer();
+    const server = probe(mcp(remote.options));
+    const controller = new AbortController();
+    const context = { signal: controller.signal, progress: () => controller.abort() };
+    await expect(server.call('mcp__t__freeze', {}, context)).rejects.toThrow();
+
+    expect((await server.call('mcp__t__echo')).text).toBe('echo {}');
+    expect(calls(remote)).toEqual(['call freeze', 'call echo']);
+    await until(() => !isRunning(remote.pids()[0]));
   });
 
   it('that has forgotten the session serves each call once in a new one, and is listed again', async () => {

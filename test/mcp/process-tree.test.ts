@@ -56,6 +56,20 @@ describe('a server behind a launcher that ignores TERM', () => {
 });
 
 describe('a server process', () => {
+  it('that never lists its tools is ended without a close', async () => {
+    const remote = stdioServer({ tools: 'silent' });
+    const server = probe(mcp(remote.options));
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'], shouldAdvanceTime: true });
+    onTestFinished(() => void vi.useRealTimers());
+
+    const loading = server.names();
+    await until(() => remote.log().includes('list'));
+    vi.advanceTimersByTime(30_000);
+
+    expect(await loading).toEqual([]);
+    await until(() => !isRunning(remote.pids()[0]));
+  });
+
   it('gets its own variables and folder, and none of the host’s secrets', async () => {
     vi.stubEnv('HOST_SECRET', 'hidden');
     onTestFinished(() => void vi.unstubAllEnvs());
