@@ -109,8 +109,8 @@ export const agentEventSchema = z.discriminatedUnion('type', [
   event('approval_required', pendingRequestSchema.shape),
   event('input_required', { ...pendingRequestSchema.shape, content }),
   event('external_required', pendingRequestSchema.shape),
-  /** A request no longer waits: it was answered, withdrawn or interrupted. */
-  event('request_closed', { id: z.string(), toolCallId }),
+  /** A request no longer waits: it was answered, withdrawn or interrupted. `input` is an approver's edit. */
+  event('request_closed', { id: z.string(), toolCallId, input: z.unknown().optional() }),
 
   // Workers. `toolCallId` is the delegating call.
   event('subagent_event', {

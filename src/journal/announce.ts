@@ -17,8 +17,9 @@ import {
   toPending,
 } from './views.ts';
 
-function closed({ request, id }: Call): EventBody[] {
-  return request ? [{ type: 'request_closed', id: request.id, toolCallId: id }] : [];
+function closed({ request, id }: Call, input?: unknown): EventBody[] {
+  const edit = input === undefined ? {} : { input: viaJson(input) };
+  return request ? [{ type: 'request_closed', id: request.id, toolCallId: id, ...edit }] : [];
 }
 
 /** Spending and requests are announced from every depth. */
@@ -31,6 +32,10 @@ function fromAnyThread(state: State, thread: Thread, record: JournalRecord): Eve
     case 'recovered':
       return openCalls(state).flatMap(({ call }) => (asksWhileRunning(call) ? closed(call) : []));
     case 'call_answered':
+      return closed(
+        callOf(thread, record.callId),
+        'input' in record.answer ? record.answer.input : undefined,
+      );
     case 'call_started':
     case 'call_finished':
       return closed(callOf(thread, record.callId));
