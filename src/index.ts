@@ -45,6 +45,18 @@ export type {
   StoredRecord,
   StoreSignal,
 } from './core/store.ts';
+export { reduceEvents } from './core/timeline.ts';
+export {
+  type AssistantMessageView,
+  type CallView,
+  type DraftView,
+  emptyView,
+  type EventView,
+  type MessageView,
+  type NoticeView,
+  type UserMessageView,
+  type WorkerView,
+} from './core/timeline-view.ts';
 export { toolResult } from './core/tool-result.ts';
 export {
   type Scope,
