@@ -23,6 +23,8 @@ import { SessionHandle } from './session.ts';
 export interface Agent<Output = unknown, Context = unknown> {
   readonly name: string;
   readonly store: Store;
+  /** Whether this process runs its sessions, or leaves them to workers. */
+  readonly execution: 'local' | 'workers';
   /** The agent chart for `createActor` and `useMachine`. */
   readonly machine: AgentMachine;
   /** The same for one reply, finishing with its `Outcome`: what a parent machine invokes. */
@@ -106,6 +108,7 @@ export function createAgent(options: AgentOptions<unknown>): Agent {
   return {
     name: profile.name,
     store,
+    execution: options.execution ?? 'local',
     get machine() {
       return (machine ??= embeddedMachine(engine, { oneReply: false }));
     },
