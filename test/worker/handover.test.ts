@@ -36,7 +36,7 @@ function deployment(url) {
 
   return {
     server: () => newAgent({ script: [] }),
-    async worker(options) {
+    worker: async (options) => {
       const worker = await runWorker(newAgent(options), { onWarning: () => {} });
       onTestFinished(() => worker.stop());
       return worker;
