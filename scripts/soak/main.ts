@@ -25,10 +25,14 @@ async function report<Options extends object>(
 
 const program = new Command('soak');
 
-program
-  .command('sqlite')
-  .description('Kill, race and freeze processes that share a SQLite file')
-  .option('--seed <number>', 'fixes the moments', count, 1)
+function soakCommand(name: string, description: string): Command {
+  return program
+    .command(name)
+    .description(description)
+    .option('--seed <number>', 'fixes when harm is done', count, 1);
+}
+
+soakCommand('sqlite', 'Kill, race and freeze processes that share a SQLite file')
   .option('--kills <count>', 'SIGKILLs', count, 1000)
   .option('--races <count>', 'double resumes', count, 200)
   .option('--freezes <count>', 'SIGSTOPs past the lease', count, 27)
@@ -39,10 +43,7 @@ program
   )
   .action((options: SqliteSoak) => report(options, soakSqlite));
 
-program
-  .command('postgres')
-  .description('Kill, freeze and drain servers and workers, and crash their PostgreSQL')
-  .option('--seed <number>', 'fixes the order of harm and its victims', count, 1)
+soakCommand('postgres', 'Kill, freeze and drain servers and workers, and crash their PostgreSQL')
   .option('--sessions <count>', 'each with two orders', count, 2000)
   .option('--servers <count>', 'HTTP servers', count, 2)
   .option('--workers <count>', 'worker processes', count, 4)

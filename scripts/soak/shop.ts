@@ -60,7 +60,7 @@ export function shop(
   ledger: Ledger,
   workMs: number,
   atPoint = (): void => {},
-): Pick<AgentOptions, 'model' | 'tools'> {
+): Pick<AgentOptions<unknown>, 'model' | 'tools'> {
   const work = (): Promise<void> => sleep(Math.random() * workMs);
 
   function toolNamed(name: string, traits: Pick<Tool, 'readOnly' | 'idempotent' | 'approval'>): Tool {
