@@ -3,6 +3,7 @@ import type { Command, MessageInput } from '../src/core/commands.ts';
 import type { ErrorInfo } from '../src/core/errors.ts';
 import type { AgentEvent } from '../src/core/events.ts';
 import type { Outcome } from '../src/core/outcome.ts';
+import { ROOT } from '../src/journal/state.ts';
 import { modelCallChart } from './model-call.ts';
 import { type Address, effect, effectOf, port } from './ports.ts';
 import type { Progress } from './progress.ts';
@@ -73,12 +74,20 @@ export const agentSetup = setup({
     /** Starts a worker's time limit. It is a delayed `timeout` event with that id. */
     armTimeout: effect,
     abandon: effect,
-    rest: effect,
+    markWorker: effect,
     announce: effectOf<{ state: string }>(),
     failReply: effectOf<{ error: ErrorInfo | null }>(),
     recordFailedSummary: effectOf<{ error: ErrorInfo | null }>(),
     emitEvent: emit(({ event }) => (event as Extract<AgentChartEvent, { type: 'announce' }>).event),
 
+    /** A worker that comes to rest tells the call that started it. */
+    reportRest: enqueueActions(({ context, enqueue }) => {
+      if (context.thread === ROOT) return;
+      enqueue('markWorker');
+      // One that has finished says so by being done.
+      if (['idle', 'asking', 'submitted'].includes(context.progress.rest))
+        enqueue.sendParent({ type: 'changed' });
+    }),
     dispatchCalls: enqueueActions(({ context: { journal, thread, progress, actors: alive }, enqueue }) => {
       const actors = [...alive];
       for (const index of progress.calls.ready) {
@@ -126,9 +135,10 @@ export const agentSetup = setup({
     callsWait: ({ context }) => context.progress.calls.waiting !== null,
     callsFinished: ({ context }) => context.progress.calls.finished && context.actors.length === 0,
     callsStopped: ({ context }) => context.actors.length === 0,
-    modelFailed: (_, { error }: { error: ErrorInfo | null }) => error !== null,
-    tooLong: ({ context }, { error }: { error: ErrorInfo | null }) =>
+    modelFailed: (_: unknown, { error }: { error: ErrorInfo | null }) => error !== null,
+    tooLong: ({ context }: { context: AgentContext }, { error }: { error: ErrorInfo | null }) =>
       error?.code === 'context_overflow' && context.progress.canShrink,
-    restsIn: ({ context }, { state }: { state: Progress['rest'] }) => context.progress.rest === state,
+    restsIn: ({ context }: { context: AgentContext }, { state }: { state: Progress['rest'] }) =>
+      context.progress.rest === state,
   },
 });

@@ -42,8 +42,8 @@ const ended = { ...resting, always: [{ guard: 'oneReply', target: 'finished' }, 
  */
 export const agentChart = agentSetup.createMachine({
   id: 'agent',
-  context: ({ input = {}, spawn }) => {
-    const { sessionId = newId('ses'), worker } = input;
+  context: ({ input, spawn }) => {
+    const { sessionId = newId('ses'), worker } = { ...input };
     const journal = worker?.journal ?? newId('journal');
     if (!worker) spawn('journal', { id: 'journal', systemId: journal, input: { ...input, sessionId } });
     return {
@@ -84,7 +84,7 @@ export const agentChart = agentSetup.createMachine({
 
   initial: 'idle',
   states: {
-    idle: { ...resting, description: 'No reply yet.', entry: 'rest' },
+    idle: { ...resting, description: 'No reply yet.' },
 
     opening: {
       description: 'Takes the lease, so that this is the only writer, and admits or refuses the commands.',
@@ -193,6 +193,7 @@ export const agentChart = agentSetup.createMachine({
     },
 
     released: {
+      exit: 'reportRest',
       always: [
         { guard: { type: 'restsIn', params: { state: 'asking' } }, target: 'asking' },
         { guard: { type: 'restsIn', params: { state: 'submitted' } }, target: 'submitted' },
@@ -203,19 +204,19 @@ export const agentChart = agentSetup.createMachine({
       ],
     },
 
-    asking: { ...resting, description: 'A person must answer.', entry: [announce('asking'), 'rest'] },
+    asking: { ...resting, description: 'A person must answer.', entry: announce('asking') },
     submitted: {
       ...resting,
       description: 'An external executor must deliver.',
-      entry: [announce('submitted'), 'rest'],
+      entry: announce('submitted'),
     },
-    done: { ...ended, description: 'The reply is complete.', entry: [announce('done'), 'rest'] },
+    done: { ...ended, description: 'The reply is complete.', entry: announce('done') },
     interrupted: {
       ...ended,
       description: 'The reply was stopped.',
-      entry: [announce('interrupted'), 'rest'],
+      entry: announce('interrupted'),
     },
-    failed: { ...ended, description: 'The models or the store failed.', entry: [announce('failed'), 'rest'] },
+    failed: { ...ended, description: 'The models or the store failed.', entry: announce('failed') },
 
     finished: { description: 'Only a task or a worker gets here.', type: 'final', entry: 'keepOutcome' },
   },

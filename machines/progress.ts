@@ -2,7 +2,7 @@ import { type CompactionSettings, planCut } from '../src/context/compaction.ts';
 import type { DoneReason, Ending } from '../src/core/outcome.ts';
 import type { Request } from '../src/core/requests.ts';
 import type { SessionStatus } from '../src/core/store.ts';
-import { type Call, type Limit, type Reply, ROOT, type State, type Thread } from '../src/journal/state.ts';
+import { type Call, type Limit, type Reply, type State, type Thread } from '../src/journal/state.ts';
 import { callOf, lineOf, openCalls, threadOf, workersOf } from '../src/journal/views.ts';
 
 /** Rounds after a limit in which the model can still give its structured output. */
@@ -213,7 +213,7 @@ export function progressOf(state: State, key: string, activity: Activity, limits
 /** The facts about one call's workers. */
 export function workersProgress(
   state: State,
-  { thread = ROOT, callId }: { thread: string; callId: string },
+  { thread, callId }: { thread: string; callId: string },
   activity: Pick<Activity, 'phases' | 'draining'>,
   concurrency: number,
 ): Crew & { halting: boolean } {

@@ -84,7 +84,7 @@ const modelCall = modelCallChart.provide({
     attempt: threadActor((run, signal, call: ModelCallContext) => attempt(run, call, signal)),
     wait: threadActor(async (run, signal, { until }: ModelCallContext) => {
       await run.commit();
-      await sleep(until - Date.now(), signal);
+      await sleep(Math.max(0, until - Date.now()), signal);
     }),
   },
   actions: {
@@ -168,7 +168,9 @@ function provideAgent(oneReply: boolean, engine?: Engine): AgentMachine {
       },
       beginWrapUp: (args) => beginWrapUp(runOf(args), args.context.progress.limit ?? 'max_iterations'),
       requestCompaction: (args) => runOf(args).record({ type: 'compaction_requested', reason: 'overflow' }),
-      recordFailedSummary: (args, { error }) => void (error && recordFailedSummary(runOf(args), error)),
+      recordFailedSummary(args, { error }) {
+        if (error) recordFailedSummary(runOf(args), error);
+      },
       failReply(args, { error }) {
         if (error) runOf(args).verdict = { status: 'failed', error };
       },
@@ -187,14 +189,11 @@ function provideAgent(oneReply: boolean, engine?: Engine): AgentMachine {
       announce({ context, system }, { state }) {
         runtimeOf(system, context.journal).find(context.thread)?.live({ type: 'state', state });
       },
-      rest({ context, system, self }) {
-        // A worker tells its call. If an answer came while it was parking, it is left to be set going again.
-        const run =
-          context.thread === ROOT ? undefined : runtimeOf(system, context.journal).find(context.thread);
-        if (!run) return;
+      markWorker(args) {
+        // If an answer came while it was parking, it is left to be set going again.
+        const run = runOf(args);
         if (run.progress({ oneReply }).calls.waiting) run.phases.set(run.key, 'waiting');
         else run.phases.delete(run.key);
-        self._parent?.send({ type: 'changed' });
       },
     },
   });

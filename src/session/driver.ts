@@ -49,7 +49,9 @@ export class Driver {
       ticket: {
         accept: ({ after, messageId, durable }) => {
           tracker.begin(after, messageId);
-          tracker.until(this.replica.listen(tracker.take));
+          tracker.until(
+            this.replica.listen((event) => tracker.take(event, this.replica.writer !== undefined)),
+          );
           durable.then(() => tracker.acknowledge()).catch(() => {}); // A failed write finishes the run.
         },
         refuse: (error) => tracker.refuse(error),
@@ -111,15 +113,19 @@ export class Driver {
   async #submitElsewhere(command: Command, givenKey: string | undefined, tracker: RunTracker): Promise<void> {
     const { engine, replica } = this;
     const key = givenKey ?? newId('cmd');
+    const bare = command.type === 'resume' && !command.answers;
+    // What was posted while a dead process had the lease is unfinished work too, though the journal shows none.
+    const posted = bare && (await engine.store.inbox(replica.sessionId)).length > 0;
     const { settled, position } = await replica.view((state) => {
       const earlier = state.commands[safeKey(key)];
-      if (!earlier) admit(state, command);
+      if (!earlier && !posted) admit(state, command);
       return { settled: earlier, position: state.position };
     });
 
-    if (command.type === 'resume' && !command.answers && !settled) {
+    if (bare && !settled) {
       // There is nothing to tell a running holder. If it is dead, its work is ours once its lease runs out.
-      if (statusOf(replica.state) !== 'running') return tracker.finish(restingOutcome(replica.state));
+      if (!posted && statusOf(replica.state) !== 'running')
+        return tracker.finish(restingOutcome(replica.state));
       if (engine.runsLocally) {
         await outwaitLease(engine.store, replica.sessionId);
         return this.submit(command, givenKey, tracker);

@@ -32,6 +32,8 @@ export class RunTracker {
   /** While the command's message waits for its own reply to start. */
   #awaited: string | undefined;
   #last: AgentEvent | undefined;
+  /** The outcome, while the lease is still being given up. */
+  #reached: Outcome | undefined;
 
   /** `observe` hears of the requests and outcomes that the run shows. */
   constructor(sessionId: string, observe: (news: AgentEvent | Outcome) => void = () => {}) {
@@ -62,8 +64,13 @@ export class RunTracker {
     this.#awaited = messageId;
   }
 
-  /** Takes the session's next event. */
-  readonly take = (event: AgentEvent): void => {
+  /**
+   * Takes the session's next event. While `leased`, a pause or an end does not finish the run yet: a caller
+   * who exits on the result must leave no lease behind.
+   */
+  take(event: AgentEvent, leased = false): void {
+    if (this.#reached && event.durable) this.#settle(this.#reached);
+    if (this.#reached) return;
     if (!this.taken || this.finished || positionOf(event) <= this.#after) return;
     if (this.#awaited !== undefined && event.type !== 'paused') {
       if (event.type !== 'reply_start' || event.messageId !== this.#awaited) return;
@@ -75,12 +82,15 @@ export class RunTracker {
     if (event.durable) this.#observe(event);
     this.#events.push(event);
     if (isProgress(event) && this.#progress.push(event.seq) === 2 * KEPT_PROGRESS) this.#dropOldProgress();
-    if (event.type === 'paused' || event.type === 'reply_end') this.#settle(event.outcome);
-  };
+    if (event.type !== 'paused' && event.type !== 'reply_end') return;
+    if (leased) this.#reached = event.outcome;
+    else this.#settle(event.outcome);
+  }
 
   /** The session came to rest, or failed, without a pause or an end in this run's events. */
   finish(outcome: Outcome): void {
     if (this.finished) return;
+    if (this.#reached) return this.#settle(this.#reached);
     const broken = outcome.status === 'failed' && outcome.error;
     if (broken) {
       this.#accepted.reject(new AgentError(broken.code, broken.message));
