@@ -148,7 +148,7 @@ export function conclusionOf({ reply, queue }: Thread, { wantsOutput }: Limits):
     const inGrace = wantsOutput && !reply.output && wrapUp.rounds < GRACE_ROUNDS;
     return inGrace ? undefined : done(reply, wrapUp.limit);
   }
-  if (step.finish === 'length' && (step.made !== 'calls' || reply.garbled >= MAX_GARBLED)) {
+  if ((step.finish === 'length' && step.made !== 'calls') || reply.garbled >= MAX_GARBLED) {
     return done(reply, 'length');
   }
   if (!reply.output && badOutputs.length > OUTPUT_RETRIES) {

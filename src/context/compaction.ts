@@ -54,7 +54,10 @@ export function planCut(
 
   // What the model has not answered yet stays word for word: new messages always, new results if they fit.
   const answered = messages.findLastIndex((message) => message.role !== 'user');
-  cut = Math.min(cut, answered + 1);
+  // Of messages that are too long together, such as one that was refused and its successor, the last stays.
+  const crowded = reason === 'overflow' || rangeTokens(messages, answered + 1) > window * UNSEEN_STEP;
+  const newest = messages.findLastIndex((message) => message.role === 'user' && !message.hint);
+  cut = Math.min(cut, crowded ? Math.max(newest, answered + 1) : answered + 1);
   if (messages[answered]?.role === 'tool' && overflows < 2) {
     const step = messages.findLastIndex((message) => message.role === 'assistant');
     const fits = rangeTokens(messages, step) <= window * UNSEEN_STEP;

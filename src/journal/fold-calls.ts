@@ -37,7 +37,10 @@ function answer(state: State, call: Call, record: RecordOf<'call_answered'>): vo
   replyOf(threadOf(state)).answered.push(request.id);
 
   if (record.answer.type !== 'approve') return;
-  if (record.answer.input !== undefined) call.input = record.answer.input;
+  const { input = call.input } = record.answer;
+  if (input !== call.input && canonicalJson(input) !== canonicalJson(call.input)) {
+    Object.assign(call, { input, edited: true });
+  }
   if (record.answer.remember) state.grants = [...new Set([...state.grants, ...request.rules])];
 }
 

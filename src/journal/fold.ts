@@ -116,6 +116,7 @@ function applyToThread(state: State, thread: Thread, record: JournalRecord): voi
       return;
     case 'mode_set':
       state.mode = record.mode;
+      if (thread.reply) thread.reply.paused = undefined; // What waits is judged again.
       return;
     case 'scratch_set':
       return setScratch(thread, record.changes);

@@ -34,6 +34,7 @@ const callSchema = callPlanSchema.extend({
   tool: z.string(),
   /** As it will be validated: without narration, and as edited by an approval. */
   input: z.unknown(),
+  edited: z.literal(true).optional(),
   idempotencyKey: z.string(),
   request: requestSchema.optional(),
   /** The answer to the last request, until it has been acted on. */

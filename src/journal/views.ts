@@ -1,9 +1,10 @@
 import { AgentError } from '../core/errors.ts';
 import { viaJson } from '../core/json.ts';
-import type { Message, ToolMessage } from '../core/messages.ts';
+import { type Message, toBlocks, type ToolMessage } from '../core/messages.ts';
 import type { Outcome } from '../core/outcome.ts';
 import type { PendingRequest, Request, WorkerPath } from '../core/requests.ts';
 import type { SessionStatus } from '../core/store.ts';
+import { keepHeadAndTail } from '../core/text.ts';
 import { type Call, type Reply, ROOT, type State, type Thread, workerKey } from './state.ts';
 
 function damaged(what: string): never {
@@ -70,11 +71,17 @@ export function pendingOf(state: State, from: string = ROOT): PendingRequest[] {
 
 /** The results that a step has so far, as messages in call order. */
 export function resultsOf(calls: readonly Call[]): ToolMessage[] {
-  return calls.flatMap(({ id, providerId, tool, result }) =>
-    result
-      ? [{ id: `${id}:result`, role: 'tool' as const, toolCallId: id, providerId, tool, ...result }]
-      : [],
-  );
+  return calls.flatMap(({ id, providerId, tool, result, edited, input }) => {
+    if (!result) return [];
+    // The model would otherwise take the result for that of its own input, or try that input again.
+    const note = edited
+      ? toBlocks(`\n[The user changed this call's input to ${keepHeadAndTail(JSON.stringify(input), 2000)}]`)
+      : [];
+    const content = edited ? [...result.content, ...note] : result.content;
+    return [
+      { id: `${id}:result`, role: 'tool', toolCallId: id, providerId, tool, status: result.status, content },
+    ];
+  });
 }
 
 /** The root conversation, with the results of an unfinished step. */

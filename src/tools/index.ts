@@ -1,4 +1,4 @@
 export { askUser } from './ask-user.ts';
-export { toolGroups } from './groups.ts';
+export { type ToolGroup, toolGroups } from './groups.ts';
 export { taskReminder, taskTools } from './tasks.ts';
 export { spawnWorkers, type SpawnWorkersOptions } from './workers.ts';

@@ -59,16 +59,16 @@ describe(
   { timeout: 600_000 },
   () => {
     it('keeps every invariant', async () => {
-      await expect(check(scenarios(fc, inputsOf(plainTools)), holds(flat), 400)).resolves.toBeUndefined();
+      await check(scenarios(fc, inputsOf(plainTools)), holds(flat), 400);
     });
 
     it('keeps every invariant with nested workers', async () => {
-      await expect(check(scenarios(fc, nestedInputs), holds(nested), 200)).resolves.toBeUndefined();
+      await check(scenarios(fc, nestedInputs), holds(nested), 200);
     });
 
     it.each(['bypass', 'dont_ask'])('keeps every invariant in %s mode', async (mode) => {
       const options = { ...nested, permissions: { mode, deny: ['banned'] } };
-      await expect(check(scenarios(fc, nestedInputs), holds(options), 60)).resolves.toBeUndefined();
+      await check(scenarios(fc, nestedInputs), holds(options), 60);
     });
 
     it('keeps every invariant under middleware that wraps every step', async () => {
@@ -81,9 +81,7 @@ describe(
       const uninterrupted = (scenario) => scenario.actions[0]?.type !== 'interrupt';
       const predicate = async (scenario) =>
         checkInvariants({ ...(await simulate(options, scenario)), acknowledged: [] });
-      await expect(
-        check(scenarios(fc, nestedInputs).filter(uninterrupted), predicate, 80),
-      ).resolves.toBeUndefined();
+      await check(scenarios(fc, nestedInputs).filter(uninterrupted), predicate, 80);
     });
   },
 );
@@ -130,7 +128,7 @@ describe('a crash at every journal boundary', { timeout: 600_000 }, () => {
         const whole = await simulate(options, scenario);
         for await (const trace of everyCrash(options, scenario, whole)) {
           // A message that was never acknowledged is the user's to send again.
-          if (trace.messages.length > 0) expect(story(trace)).toEqual(story(whole));
+          expect([story(whole), ['idle']]).toContainEqual(story(trace));
         }
       },
       20,
@@ -169,7 +167,7 @@ describe('snapshot, JSON and restore', { timeout: 600_000 }, () => {
       async ([scenario, after]) => {
         const restored = await simulate(options, { ...scenario, actions: [{ type: 'restore', after }] });
         const whole = await simulate(options, { ...scenario, actions: [] });
-        if (restored.messages.length > 0) expect(story(restored)).toEqual(story(whole));
+        expect([story(whole), ['idle']]).toContainEqual(story(restored));
       },
       100,
     );
