@@ -1,0 +1,186 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { pathToFileURL } from 'node:url';
+import { AgentError, messageOf } from '../core/errors.ts';
+import { isRecord } from '../core/json.ts';
+import type { Model } from '../core/model.ts';
+import type { Store } from '../core/store.ts';
+import type { Agent } from '../session/agent.ts';
+import type { Recipe } from './coding-agent.ts';
+import { loadConfig, userConfig } from './config/load.ts';
+import type { Config } from './config/schema.ts';
+import type { AgentFlags, Flags } from './flags.ts';
+import { createModel, MODEL_ADVICE, modelNameOf } from './model.ts';
+import { type Origin, Origins } from './origins.ts';
+import { tell } from './output.ts';
+import { expandPath, statePath } from './places.ts';
+
+const BUILT_IN_ONLY = [
+  'model',
+  'baseUrl',
+  'sandbox',
+  'allow',
+  'ask',
+  'deny',
+  'mcpConfig',
+  'store',
+  'inspect',
+] as const;
+
+/** The settings for a folder, and the model that they come to. */
+export interface Setup {
+  config: Config;
+  model: Model | undefined;
+}
+
+/** Reads a folder's settings. With `canAsk`, the person at the terminal is asked about a project's risky ones. */
+export async function setupFor({ directory, flags }: Origin, canAsk = false): Promise<Setup> {
+  const config = await loadConfig(directory, flags, canAsk);
+  const name = modelNameOf(config);
+  return { config, model: name === undefined ? undefined : await createModel(name, config) };
+}
+
+async function importAgent(path: string): Promise<Agent> {
+  const loaded: unknown = await import(pathToFileURL(path).href).catch((error: unknown) => {
+    throw new AgentError('invalid_config', `Could not load ${path}: ${messageOf(error).split('\n')[0]}`);
+  });
+  const agent = isRecord(loaded) ? loaded.default : undefined;
+  if (isRecord(agent) && typeof agent.session === 'function') return agent as unknown as Agent; // By its shape.
+  throw new AgentError('invalid_config', `${path} must end with: export default createAgent({ … })`);
+}
+
+function modulePath(flags: Flags & { agent: string }): string {
+  const clash = BUILT_IN_ONLY.find((name) => flags[name] !== undefined);
+  if (clash) {
+    const flag = clash.replace(/[A-Z]/, '-$&').toLowerCase();
+    throw new AgentError(
+      'invalid_config',
+      `--${flag} cannot be used with --agent: set it in the agent's module`,
+    );
+  }
+  const path = expandPath(flags.agent);
+  if (!existsSync(path)) throw new AgentError('invalid_config', `There is no module ${path}`);
+  return realpathSync(path);
+}
+
+function isPostgres(location: string): boolean {
+  return /^postgres(ql)?:\/\//i.test(location);
+}
+
+/** What one command works with: a store, its sessions' origins, and an agent. It closes whatever it opened. */
+export class Host {
+  readonly origins: Origins;
+  readonly #flags: Flags;
+  /** The user's module, or else the store's file or URL. */
+  readonly #location: string;
+  readonly #cleanups: (() => unknown)[] = [];
+  #store: Promise<Store> | undefined;
+
+  /** Runs a command's work with a host. */
+  static async with<T>(flags: Flags, work: (host: Host) => Promise<T>): Promise<T> {
+    const { agent } = flags;
+    const store = agent ? '' : (flags.store ?? (await userConfig()).store ?? statePath('sessions.db'));
+    if (!agent && !store.trim()) throw new AgentError('invalid_config', '--store is blank');
+
+    const location = agent
+      ? modulePath({ ...flags, agent })
+      : store.includes('://')
+        ? store
+        : expandPath(store);
+    const host = new Host(flags, location);
+    try {
+      return await work(host);
+    } finally {
+      for (const cleanup of host.#cleanups.reverse()) await cleanup();
+    }
+  }
+
+  private constructor(flags: Flags, location: string) {
+    this.#flags = flags;
+    this.#location = location;
+    // The same database is the same store, whoever signs in to it.
+    this.origins = new Origins(isPostgres(location) ? location.replace(/\/\/.*@/, '//') : location);
+  }
+
+  /** The origin of a session that is made now. */
+  get here(): Origin {
+    return { directory: process.cwd(), flags: this.flagsOver({}) };
+  }
+
+  /** This command's flags over those that a session remembers. Rules and servers add up. */
+  flagsOver(remembered: AgentFlags): AgentFlags {
+    const given = this.#flags;
+    const { model = remembered.model, mode = remembered.mode, sandbox = remembered.sandbox } = given;
+    const baseUrl = given.baseUrl ?? (model === remembered.model ? remembered.baseUrl : undefined);
+    const [allow, ask, deny, mcpConfig] = (['allow', 'ask', 'deny', 'mcpConfig'] as const).map((name) => [
+      ...new Set([...(remembered[name] ?? []), ...(given[name] ?? [])]),
+    ]);
+    return { model, baseUrl, mode, sandbox, allow, ask, deny, mcpConfig };
+  }
+
+  store(): Promise<Store> {
+    return (this.#store ??= this.#openStore());
+  }
+
+  /** An agent that can read, copy and delete sessions. It is never asked to run one. */
+  async reader(): Promise<Agent> {
+    const [{ createAgent }, { scriptedModel }, store] = await Promise.all([
+      import('../session/agent.ts'),
+      import('../testing/scripted-model.ts'),
+      this.store(),
+    ]);
+    return createAgent({ model: scriptedModel([]), store });
+  }
+
+  /** The agent to run in a folder: the user's module, or else the coding agent. */
+  async agent(
+    origin: Origin,
+    setup?: Setup,
+    extras: Pick<Recipe, 'store' | 'execution'> = {},
+  ): Promise<Agent> {
+    const { directory, flags } = origin;
+    if (!existsSync(directory)) {
+      const advice = 'To go on in the current folder, add --here.';
+      throw new AgentError('invalid_config', `The session's folder ${directory} is gone. ${advice}`);
+    }
+    // Relative paths in MCP settings, and in a module's tools, mean the session's folder.
+    process.chdir(directory);
+    if (this.#flags.agent) return this.store().then(() => importAgent(this.#location));
+
+    const { config, model } = setup ?? (await setupFor(origin));
+    if (!model) throw new AgentError('invalid_config', `There is no model. ${MODEL_ADVICE}`);
+    const [{ codingAgent }, store] = await Promise.all([import('./coding-agent.ts'), this.store()]);
+    const inspect = this.#flags.inspect ? await this.#startInspector() : undefined;
+    const agent = await codingAgent({
+      directory,
+      model,
+      config,
+      store,
+      inspect,
+      mcpConfig: flags.mcpConfig,
+      ...extras,
+    });
+    this.#cleanups.push(() => agent.close());
+    return agent;
+  }
+
+  async #openStore(): Promise<Store> {
+    const location = this.#location;
+    const agent = this.#flags.agent ? await importAgent(location) : undefined;
+    const store =
+      agent?.store ??
+      (isPostgres(location)
+        ? (await import('../stores/postgres.ts')).postgresStore(location)
+        : (await import('../stores/sqlite.ts')).sqliteStore(location));
+
+    this.#cleanups.push(
+      () => store.close?.(),
+      () => agent?.close(),
+    );
+    return store;
+  }
+
+  async #startInspector(): Promise<Recipe['inspect']> {
+    tell('INSPECT');
+    return undefined;
+  }
+}
