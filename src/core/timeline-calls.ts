@@ -42,12 +42,10 @@ export function markRunning(editor: ViewEditor, callId: string, said = ''): void
 
 /** Gives a call its result. Workers that had not ended were cut short. */
 export function finishCall(editor: ViewEditor, event: EventOf<'tool_result'>): void {
-  const calledAt = editor.step?.at ?? event.at;
   editor.changeCall(event.toolCallId, ({ workers }) => ({
     state: event.status,
     result: event.content,
     progress: '',
-    durationMs: event.at - calledAt,
     workers: workers.map((each) => (each.state === 'running' ? { ...each, state: 'interrupted' } : each)),
   }));
 }

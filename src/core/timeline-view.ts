@@ -27,8 +27,6 @@ export interface CallView {
   /** Live. The end of what the running tool has reported, until it asks or finishes. */
   progress: string;
   result?: string;
-  /** From the model's call to the result, waiting included. */
-  durationMs?: number;
   workers: readonly WorkerView[];
 }
 

@@ -112,7 +112,7 @@ test('says why a reply ended early', async () => {
     code: 'model_rejected',
     message: 'Bad request',
   });
-  const view = await watch(session.send('Three'), ({ type }) => type === 'token' && session.interrupt());
+  const view = await watch(session.send('Three'), ({ type }) => type === 'token' && void session.interrupt());
 
   const notices = view.messages.filter(({ role }) => role === 'notice');
   expect(notices.map(({ kind }) => kind)).toEqual(['length', 'error', 'interrupted']);
