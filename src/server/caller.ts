@@ -54,7 +54,7 @@ export class Caller {
 
   /** An existing session. Whoever may not use it does not learn whether it exists. */
   async open(action: Action, sessionId: string): Promise<Session> {
-    const session = await this.#allowed(action, sessionId);
+    const session = await this.allowed(action, sessionId);
     if (await this.#exists(sessionId)) return session;
     throw new AgentError('not_found', `There is no session "${sessionId}"`);
   }
@@ -62,7 +62,7 @@ export class Caller {
   /** A session that may be new. `create` is never asked of one that exists, so it cannot change owners. */
   async openOrCreate(action: Action, sessionId: string): Promise<Session> {
     this.agent.session(sessionId); // Refuses a bad id before the store sees it.
-    return this.#allowed((await this.#exists(sessionId)) ? action : 'create', sessionId);
+    return this.allowed((await this.#exists(sessionId)) ? action : 'create', sessionId);
   }
 
   /** Rejects if the caller could no longer start reading the session. */
@@ -75,7 +75,8 @@ export class Caller {
     return (await this.agent.store.info(sessionId)) !== undefined;
   }
 
-  async #allowed(action: Action, sessionId: string): Promise<Session> {
+  /** The session, if the caller may do this with it. */
+  async allowed(action: Action, sessionId: string): Promise<Session> {
     const session = this.agent.session(sessionId);
     if (await this.may(action, sessionId)) return session;
     throw new Refusal('forbidden', `You may not do that with session "${sessionId}"`);

@@ -9,6 +9,11 @@ export function newToken(): string {
   return randomBytes(32).toString('base64url');
 }
 
+/** How a page is handed the token: browsers send no fragment to any server. */
+export function tokenFragment(token: string): string {
+  return `#token=${encodeURIComponent(token)}`;
+}
+
 /** The SHA-256 of a text. */
 export function digest(text: string): Buffer {
   return createHash('sha256').update(text).digest();

@@ -38,6 +38,7 @@ const commanding = { ...keyed, query: waitQuerySchema, status: 202, returns: rec
 /** The run belongs to the session, not to the request: it goes on whatever becomes of the connection. */
 async function submit(caller: Caller, session: Session, command: Command, wait: boolean): Promise<Receipt> {
   const { key } = caller;
+  if (wait) await caller.allowed('read', session.id);
   const run = session.submit(command, { key });
   void run[Symbol.asyncIterator]().return?.(); // Or it would keep its events for a reader.
 

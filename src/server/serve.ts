@@ -1,7 +1,7 @@
 import { networkInterfaces } from 'node:os';
 import { parseOrThrow } from '../core/errors.ts';
 import type { Agent } from '../session/agent.ts';
-import { newToken } from './guards.ts';
+import { newToken, tokenFragment } from './guards.ts';
 import { createApp } from './handler.ts';
 import { listen, urlHost } from './listen.ts';
 import { type ServeOptions, serveOptionsSchema } from './options.ts';
@@ -53,7 +53,7 @@ export async function serve(agent: Agent, options: ServeOptions = {}): Promise<S
   return {
     url: listener.url,
     token: token ?? '',
-    studioUrl: `${listener.url}/${token ? `#token=${encodeURIComponent(token)}` : ''}`,
+    studioUrl: `${listener.url}/${token ? tokenFragment(token) : ''}`,
     async close() {
       closing.abort();
       await Promise.all([listener.close(), recovering]);

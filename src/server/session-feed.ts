@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { AgentError, parseOrThrow } from '../core/errors.ts';
 import { type AgentEvent, positionOf, SEQ_STRIDE } from '../core/events.ts';
 import type { Session } from '../session/api.ts';
-import { type Feed, frame } from './streams.ts';
+import { frame } from './outlet.ts';
+import type { Feed } from './streams.ts';
 
 /** A journal position, then the event's place in that record. A position alone stands for the whole record. */
 export const eventIdSchema = z
