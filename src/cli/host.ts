@@ -8,7 +8,7 @@ import type { Agent } from '../session/agent.ts';
 import type { Recipe } from './coding-agent.ts';
 import { loadConfig, userConfig } from './config/load.ts';
 import type { Config } from './config/schema.ts';
-import type { AgentFlags, Flags } from './flags.ts';
+import { type Flags, flagsOver } from './flags.ts';
 import { createModel, MODEL_ADVICE, modelNameOf } from './model.ts';
 import { type Origin, Origins } from './origins.ts';
 import { tell } from './output.ts';
@@ -103,18 +103,22 @@ export class Host {
 
   /** The origin of a session that is made now. */
   get here(): Origin {
-    return { directory: process.cwd(), flags: this.flagsOver({}) };
+    return { directory: process.cwd(), flags: flagsOver({}, this.#flags) };
   }
 
-  /** This command's flags over those that a session remembers. Rules and servers add up. */
-  flagsOver(remembered: AgentFlags): AgentFlags {
-    const given = this.#flags;
-    const { model = remembered.model, mode = remembered.mode, sandbox = remembered.sandbox } = given;
-    const baseUrl = given.baseUrl ?? (model === remembered.model ? remembered.baseUrl : undefined);
-    const [allow, ask, deny, mcpConfig] = (['allow', 'ask', 'deny', 'mcpConfig'] as const).map((name) => [
-      ...new Set([...(remembered[name] ?? []), ...(given[name] ?? [])]),
-    ]);
-    return { model, baseUrl, mode, sandbox, allow, ask, deny, mcpConfig };
+  /** Throws unless the store is PostgreSQL. */
+  requirePostgres(who: string): void {
+    if (!isPostgres(this.#location))
+      throw new AgentError('invalid_config', `${who} needs --store postgres://…`);
+  }
+
+  /** With `--inspect`, starts the relay and says where to watch. */
+  async inspector(): Promise<Recipe['inspect']> {
+    if (!this.#flags.inspect) return undefined;
+    const inspector = await (await import('../inspect/index.ts')).startInspector();
+    this.#cleanups.push(() => inspector.close());
+    tell(`Watch in the Stately inspector: ${inspector.url}`);
+    return inspector.inspect;
   }
 
   store(): Promise<Store> {
@@ -135,7 +139,7 @@ export class Host {
   async agent(
     origin: Origin,
     setup?: Setup,
-    extras: Pick<Recipe, 'store' | 'execution'> = {},
+    extras: Pick<Recipe, 'store' | 'execution' | 'inspect'> = {},
   ): Promise<Agent> {
     const { directory, flags } = origin;
     if (!existsSync(directory)) {
@@ -149,7 +153,7 @@ export class Host {
     const { config, model } = setup ?? (await setupFor(origin));
     if (!model) throw new AgentError('invalid_config', `There is no model. ${MODEL_ADVICE}`);
     const [{ codingAgent }, store] = await Promise.all([import('./coding-agent.ts'), this.store()]);
-    const inspect = this.#flags.inspect ? await this.#startInspector() : undefined;
+    const inspect = await this.inspector();
     const agent = await codingAgent({
       directory,
       model,
@@ -177,10 +181,5 @@ export class Host {
       () => agent?.close(),
     );
     return store;
-  }
-
-  async #startInspector(): Promise<Recipe['inspect']> {
-    tell('INSPECT');
-    return undefined;
   }
 }

@@ -1,6 +1,6 @@
 import { AgentError } from '../core/errors.ts';
 import type { Store } from '../core/store.ts';
-import type { Flags } from './flags.ts';
+import { type Flags, flagsOver } from './flags.ts';
 import type { Host } from './host.ts';
 import type { Origin } from './origins.ts';
 
@@ -51,5 +51,5 @@ export async function locate(
   if (flags.agent && directory !== process.cwd()) {
     throw new AgentError('invalid_input', `Session "${id}" belongs to ${directory}. Give its whole id.`);
   }
-  return { id, origin: { directory, flags: host.flagsOver(known?.flags ?? {}) } };
+  return { id, origin: { directory, flags: flagsOver(known?.flags ?? {}, flags) } };
 }

@@ -28,6 +28,19 @@ export type Origin = z.infer<typeof originSchema>;
 
 const PAGE = 100;
 
+/** Why a process must not run a session: it is in another folder, or lacks a restriction of the session's. */
+function obstacle({ directory, flags }: Origin, here: Origin): string | undefined {
+  if (directory !== here.directory) return `belongs to ${directory}`;
+  if (flags.sandbox && !here.flags.sandbox) return 'was made with --sandbox';
+  if (flags.mode === 'explore' && here.flags.mode !== 'explore') return 'was made with --mode explore';
+
+  for (const kind of ['deny', 'ask'] as const) {
+    const missing = flags[kind]?.find((rule) => !here.flags[kind]?.includes(rule));
+    if (missing) return `was made with --${kind} ${missing}`;
+  }
+  return undefined;
+}
+
 /**
  * The origins of one store's sessions. They are kept in the user's state folder and not in the journal, so that
  * an imported session cannot choose a folder, a server or a program.
@@ -73,22 +86,21 @@ export class Origins {
     return found;
   }
 
-  /** The store as a server in one folder may use it: other folders' sessions are not listed, and cannot run. */
-  confine(store: Store, here: Origin): Store {
+  /**
+   * The store as a server or worker may use it: sessions that it must not run are neither listed nor written.
+   * With `adopts` it takes on those that were made on other machines.
+   */
+  confine(store: Store, here: Origin, { adopts }: { adopts: boolean }): Store {
     const claim = async (id: string): Promise<void> => {
       const origin = await this.get(id);
-      if (!origin) return this.set(id, here);
-      if (origin.directory === here.directory) return;
-      throw new AgentError(
-        'invalid_input',
-        `Session "${id}" belongs to ${origin.directory}. Run it from there.`,
-      );
+      if (!origin && (adopts || !(await store.info(id)))) return this.set(id, here);
+      const problem = origin ? obstacle(origin, here) : 'was made elsewhere';
+      if (problem) throw new AgentError('invalid_input', `Session "${id}" ${problem}, so it cannot run here`);
     };
 
     return {
       ...store,
-      list: (query = {}) =>
-        this.list(store, query, (origin) => (origin ?? here).directory === here.directory),
+      list: (query = {}) => this.list(store, query, (origin) => (origin ? !obstacle(origin, here) : adopts)),
       acquire: (id, ttlMs) => claim(id).then(() => store.acquire(id, ttlMs)),
       post: (id, item) => claim(id).then(() => store.post(id, item)),
     };

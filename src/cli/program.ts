@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import type { PermissionMode } from '../core/permission.ts';
 import type { SessionStatus } from '../core/store.ts';
 import type { Invocation } from './flags.ts';
@@ -67,9 +67,9 @@ const HERE = ['--here', 'move the session to the current folder'] as const;
 export function createProgram(stop: AbortSignal, finish: (code: number | void) => void): Command {
   const { version } = createRequire(import.meta.url)('agentchart/package.json') as { version: string };
   const program = new Command('agentchart').version(version).enablePositionalOptions().exitOverride();
-  program.configureOutput({ outputError() {} }).configureHelp({
-    subcommandTerm: (sub) =>
-      `${sub.name()} ${sub.usage().replace('[options] ', '')}`.replace(' [options]', ''),
+  program.configureOutput({ outputError() {} });
+  program.configureHelp({
+    subcommandTerm: (sub) => `${sub.name()} ${sub.usage()}`.replace(' [options]', ''),
   });
 
   /** Commander has checked the flags against the declarations below, which `Own` repeats. */
@@ -84,6 +84,8 @@ export function createProgram(stop: AbortSignal, finish: (code: number | void) =
   const talk = (): Promise<typeof import('./commands/talk.ts')> => import('./commands/talk.ts');
   const answer = (): Promise<typeof import('./commands/answer.ts')> => import('./commands/answer.ts');
   const stored = (): Promise<typeof import('./commands/sessions.ts')> => import('./commands/sessions.ts');
+
+  const services = (): Promise<typeof import('./commands/services.ts')> => import('./commands/services.ts');
 
   consoleOptions(program)
     .description('A coding agent that can pause anywhere and go on in any process.')
@@ -144,11 +146,30 @@ export function createProgram(stop: AbortSignal, finish: (code: number | void) =
     (await stored()).deleteSession(id, given(command)),
   );
 
-  // SERVE
+  add('serve', 'run the HTTP API and the studio', agentOptions)
+    .option('--port <port>', 'with 0, any free one', wholeNumber(0, 65_535), 4747)
+    .option('--host <address>', 'where to listen', '127.0.0.1')
+    .option('--allow-host <name>', 'a host name to answer to', collect)
+    .option('--token <token>', 'by default AGENTCHART_TOKEN, or else a new one')
+    .option('--open', 'open the studio in a browser')
+    .option('--demo', 'serve the scripted demonstration even if there is a model')
+    .option('--workers', 'leave all running to "agentchart worker"')
+    .action(async (_, command) => (await services()).serve(given(command)));
+
+  add('worker', "run a PostgreSQL store's sessions", agentOptions)
+    .option('--concurrency <count>', 'how many sessions run at once', wholeNumber(1, 100_000), 100)
+    .action(async (_, command) => (await services()).worker(given(command)));
+
+  program
+    .command('chart')
+    .description('print a statechart as Mermaid')
+    .addArgument(new Argument('[name]').choices(['agent', 'tool-call', 'model-call']).default('agent'))
+    .option('--json', 'as JSON instead')
+    .action(async (name, _, command) => (await import('./commands/chart.ts')).chart(name, given(command)));
 
   program
     .command('trust')
-    .description("agree to this project's .agentchart/config.json")
+    .description("agree to this project's settings")
     .action(async () => (await import('./commands/trust.ts')).trust());
 
   return program;

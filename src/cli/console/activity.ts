@@ -1,7 +1,7 @@
 import type { AgentEvent } from '../../core/events.ts';
 import { inertLine } from '../inert.ts';
 import type { Style } from './style.ts';
-import { gistOf, grouped } from './wording.ts';
+import { gistOf, grouped, workerName } from './wording.ts';
 
 const MAX_ROWS = 6;
 const ROW_LENGTH = 200;
@@ -62,11 +62,7 @@ export class Activity {
         return this.#set(event.toolCallId, event.toolName, latest.at(-1));
       }
       case 'subagent_event':
-        return this.#set(
-          `${event.toolCallId}/${event.workerIdx}`,
-          `Worker ${event.workerIdx + 1}`,
-          event.content,
-        );
+        return this.#set(`${event.toolCallId}/${event.workerIdx}`, workerName(event.path), event.content);
       case 'worker_done':
         return void this.#rows.delete(`${event.toolCallId}/${event.workerIdx}`);
       case 'tool_result':

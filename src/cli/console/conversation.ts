@@ -60,6 +60,7 @@ export class Conversation {
   /** Takes up a session as it was stored. */
   continueFrom({ status, pending, usage }: SessionSummary): void {
     if (status === 'asking' || status === 'submitted') this.#outcome = { status, pending, usage };
+    for (const request of pending) this.transcript.expect(request);
     // After a crash some of these are withdrawn. The pause that follows brings back the others.
     if (status !== 'running') for (const request of pending) this.#requests.set(request.id, request);
     else this.#watch(this.#session.resume(), 'Taking over from the process that last ran this session');
@@ -121,7 +122,10 @@ export class Conversation {
       this.#lines.length = 0;
       return this.#leave();
     }
-    if (isSlashCommand(text)) return this.#chore(runSlashCommand(this.#session, text));
+    if (isSlashCommand(text)) {
+      this.transcript.note(`> ${text}`);
+      return this.#chore(runSlashCommand(this.#session, text));
+    }
 
     // Steering never settles a request, and starts a reply if none is open.
     const steers = this.#running || this.#requests.size > 0;

@@ -4,6 +4,7 @@ import { openCalls } from '../../journal/views.ts';
 import type { Session } from '../../session/api.ts';
 import { inert, inertJson, inertLine } from '../inert.ts';
 import type { Style } from './style.ts';
+import { workerName } from './wording.ts';
 
 /** The engine's mark in a command that it has shortened. */
 const SHORTENED = /\[… \d+ characters omitted/;
@@ -30,8 +31,7 @@ function titleOf({ kind, tool, path }: PendingRequest): string {
     external: `${tool} waits for a result from outside`,
     uncertain: `${tool} may or may not have run`,
   };
-  const worker = path.map(({ workerIdx }) => workerIdx + 1).join('.');
-  return inertLine(worker ? `Worker ${worker}: ${titles[kind]}` : titles[kind]);
+  return inertLine(path.length > 0 ? `${workerName(path)}: ${titles[kind]}` : titles[kind]);
 }
 
 function bodyOf(request: PendingRequest, style: Style): string[] {

@@ -20,7 +20,7 @@ function wrap(text: string, width: number, indent = ''): string[] {
     const line = tabbed.replaceAll('\t', '    ');
     if (stringWidth(line) <= width) return line;
     const rows = wrapAnsi(line, width - stringWidth(indent), { hard: true, trim: false }).split('\n');
-    return rows.map((row, index) => (index === 0 ? row : indent + row.replace(/^ (?=\S)/, '')));
+    return rows.map((row, index) => (index === 0 ? row : indent + row.replace(/^ (?! )/, '')));
   });
 }
 

@@ -1,9 +1,10 @@
 import type { AgentEvent, EventOf } from '../../core/events.ts';
 import { describeContent, type Message, type ResultStatus, textOf } from '../../core/messages.ts';
 import type { Outcome } from '../../core/outcome.ts';
+import type { PendingRequest } from '../../core/requests.ts';
 import { inert, inertJson, inertLine } from '../inert.ts';
 import type { Page } from './screen.ts';
-import { CUT_SHORT, describeUsage, gistOf } from './wording.ts';
+import { CUT_SHORT, describeUsage, gistOf, workerName } from './wording.ts';
 
 const RESULT_LINES = 8;
 const LINE_LENGTH = 240;
@@ -20,6 +21,7 @@ export class Transcript {
   #said = { reasoning: '', text: '' };
   #streaming: Kind | undefined;
   #withheld = '';
+  #listingWorkers = false;
   /** Calls without a result. Each is printed with its result, so that parallel ones do not interleave. */
   readonly #calls = new Map<string, { title: string; workers: string[] }>();
 
@@ -47,8 +49,12 @@ export class Transcript {
     }
   }
 
+  /** Learns of a waiting call whose `tool_call` event is in the past. */
+  expect({ toolCallId, tool, input, path }: PendingRequest): void {
+    if (path.length === 0) this.#called(toolCallId, tool, gistOf(input), []);
+  }
+
   take(event: AgentEvent): void {
-    const { dim, green, red } = this.#page.style;
     switch (event.type) {
       case 'reply_start':
       case 'message_delivered':
@@ -71,12 +77,8 @@ export class Transcript {
       }
       case 'tool_result':
         return this.#result(event);
-      case 'worker_done': {
-        const summary = this.#calls.get(event.toolCallId)?.workers[event.workerIdx] ?? '';
-        const worker = `Worker ${event.path.map(({ workerIdx }) => workerIdx + 1).join('.')}`;
-        const line = dim(`${worker} ${event.success ? 'finished' : 'failed'}  ${inertLine(summary, 80)}`);
-        return this.#quiet ? undefined : this.#page.print(`${event.success ? green('✓') : red('✗')} ${line}`);
-      }
+      case 'worker_done':
+        return this.#workerDone(event);
       case 'error':
         return this.note(`Error: ${inertLine(event.content)}`, 'red');
       case 'reply_end':
@@ -87,6 +89,7 @@ export class Transcript {
 
   #block(...lines: string[]): void {
     this.#streaming = undefined;
+    this.#listingWorkers = false;
     this.#page.print(['', ...lines].join('\n'));
   }
 
@@ -143,6 +146,18 @@ export class Transcript {
 
   #called(id: string, tool: string, gist: string, workers: string[]): void {
     this.#calls.set(id, { title: `${this.#page.style.bold(inertLine(tool, 80))} ${gist}`, workers });
+  }
+
+  #workerDone({ toolCallId, workerIdx, path, success }: EventOf<'worker_done'>): void {
+    if (this.#quiet) return;
+    const { dim, green, red } = this.#page.style;
+    const summary = inertLine(this.#calls.get(toolCallId)?.workers[workerIdx] ?? '', 80);
+    const news = `${workerName(path)} ${success ? 'finished' : 'failed'}  ${summary}`.trimEnd();
+    const line = `${success ? green('✓') : red('✗')} ${dim(news)}`;
+
+    if (this.#listingWorkers) this.#page.print(line);
+    else this.#block(line);
+    this.#listingWorkers = true;
   }
 
   #result(result: { toolCallId: string; tool: string; status: ResultStatus; content: string }): void {

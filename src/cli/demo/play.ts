@@ -95,11 +95,15 @@ export async function playDemonstration({ stop, inspect }: Invocation): Promise<
 
   try {
     const setup = await demoSetup(directory, { delayMs: attended ? 25 : 0 });
-    const lifetime: Lifetime = (work) =>
-      Host.with({ store: join(folder, 'sessions.db'), inspect }, async (host) =>
-        work(await host.agent({ directory, flags: {} }, setup)),
-      );
-    const code = await (attended ? withPerson(lifetime, stop) : byItself(lifetime, directory));
+    const store = join(folder, 'sessions.db');
+    const code = await Host.with({ store, inspect }, async (outer) => {
+      const watched = { inspect: await outer.inspector() };
+      const lifetime: Lifetime = (work) =>
+        Host.with({ store }, async (host) =>
+          work(await host.agent({ directory, flags: {} }, setup, watched)),
+        );
+      return attended ? withPerson(lifetime, stop) : byItself(lifetime, directory);
+    });
     return stop.aborted ? exitCodeOfStop(stop) : code;
   } finally {
     process.chdir(start);
