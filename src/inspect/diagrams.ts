@@ -12,7 +12,7 @@ interface Arrow {
 }
 
 function escaped(text: string): string {
-  return text.replaceAll(/[^\w .,/[\]-]/gu, (character) => `#${character.codePointAt(0)};`);
+  return text.replaceAll(/[^\w .,/()[\]-]/gu, (character) => `#${character.codePointAt(0)};`);
 }
 
 function nameOf(id: string): string {
@@ -27,6 +27,10 @@ function arrowsOf(edges: ChartEdge[]): Arrow[] {
     const to = nameOf(edge.target);
     const line = lines.get(`${from} ${to}`) ?? { from, to, labels: new Set() };
     const isLastResort = !edge.label && edges.some((other) => other.source === edge.source && other.guard);
+    // A guard is left out where the same event leads to the same state without it.
+    const subsumes = (other: ChartEdge): boolean =>
+      other.source === edge.source && other.target === edge.target && other.label === edge.event;
+    if (edge.event && edge.guard && edges.some(subsumes)) continue;
     line.labels.add(isLastResort ? 'else' : edge.label);
     lines.set(`${from} ${to}`, line);
   }
@@ -45,18 +49,24 @@ function groupsOf(nodes: ChartNode[]): Map<string, ChartNode[]> {
   );
 }
 
-/** An arrow that every state of a group has is drawn once, from the group. */
-function hoisted(arrows: Arrow[], group: string, members: ChartNode[]): Arrow[] {
+/**
+ * Moves one end of the arrows that cross a group's border to its box, since Mermaid stretches a box that they
+ * enter. The label names the states meant, unless it is all of them.
+ */
+function atBox(arrows: Arrow[], end: 'from' | 'to', group: string, members: ChartNode[]): Arrow[] {
   const names = members.map(({ id }) => nameOf(id));
-  const isShared = ({ from, to, label }: Arrow): boolean =>
-    names.includes(from) &&
-    names.every((name) =>
-      arrows.some((other) => other.from === name && other.to === to && other.label === label),
-    );
+  const far = end === 'from' ? 'to' : 'from';
+  const crossing = arrows.filter((arrow) => names.includes(arrow[end]) && !names.includes(arrow[far]));
 
   return arrows.flatMap((arrow) => {
-    if (!isShared(arrow)) return arrow;
-    return arrow.from === names[0] ? { ...arrow, from: nameOf(group) } : [];
+    if (!crossing.includes(arrow)) return arrow;
+    const bundle = crossing.filter((other) => other[far] === arrow[far]);
+    if (arrow !== bundle[0]) return [];
+
+    const labels = [...new Set(bundle.map(({ label }) => label))].join(', ');
+    const meant =
+      bundle.length < names.length ? `(${end} ${bundle.map((each) => each[end]).join(', ')})` : '';
+    return { ...arrow, [end]: nameOf(group), label: `${labels} ${meant}`.trim() };
   });
 }
 
@@ -87,8 +97,13 @@ export function chartToMermaid(chart: AnyStateMachine): string {
   const groups = groupsOf(nodes);
   const grouped = [...groups.values()].flat();
 
-  let arrows = arrowsOf(edges);
-  for (const [group, members] of groups) arrows = hoisted(arrows, group, members);
+  const starts = top
+    .filter(({ initial }) => initial)
+    .map(({ id }) => ({ from: '[*]', to: nameOf(id), label: '' }));
+  let arrows = [...starts, ...arrowsOf(edges)];
+  for (const [group, members] of groups) {
+    arrows = atBox(atBox(arrows, 'from', group, members), 'to', group, members);
+  }
 
   const lines = [
     ...[...groups].flatMap(([group, members]) => box(nameOf(group), declarations(members, nodes, true))),
@@ -98,7 +113,6 @@ export function chartToMermaid(chart: AnyStateMachine): string {
       false,
     ),
     ...(arrows.some(({ from }) => from === ANY_STATE) ? [`state "any state" as ${ANY_STATE}`] : []),
-    ...top.filter(({ initial }) => initial).map(({ id }) => `[*] --> ${nameOf(id)}`),
     ...arrows.map(({ from, to, label }) => `${from} --> ${to}${label && `: ${escaped(label)}`}`),
     ...top.filter(({ type }) => type === 'final').map(({ id }) => `${nameOf(id)} --> [*]`),
   ];

@@ -22,13 +22,13 @@ interface Allowed {
 type Ref = InspectionEvent['actorRef'];
 
 const ERROR: Allowed = { code: true };
-const OUTPUT: Allowed = { status: true, reason: true, usage: true, error: ERROR };
+const OUTPUT: Allowed = { status: true, reason: true, usage: true, madeCalls: true, error: ERROR };
 const ADDRESS: Allowed = { journal: true, thread: true };
 
 /** By a chart's config, which every provided copy of it shares. Any other actor shows only its state. */
 const CONTEXTS = new Map<unknown, Allowed>([
   [agentChart.config, { ...ADDRESS, sessionId: true, progress: true, actors: true, outcome: OUTPUT }],
-  [toolCallChart.config, { ...ADDRESS, index: true, verdict: true, workers: true, actors: true }],
+  [toolCallChart.config, { ...ADDRESS, index: true, waiting: true, workers: true, actors: true }],
   [
     modelCallChart.config,
     {

@@ -45,7 +45,7 @@ export function shop(options = {}) {
 
 /** A client for a server, or for a handler given as `send`. */
 export function clientOf({ url, token }, send = fetch) {
-  function raw(method, path, body, headers = {}, signal = undefined) {
+  function raw(method, path, body, headers = {}, signal?) {
     const text = typeof body === 'object' ? JSON.stringify(body) : body;
     const init = { method, body: text, signal, headers: { authorization: `Bearer ${token}`, ...headers } };
     return send(new Request(`${url}/api${path}`, init));
