@@ -4,7 +4,7 @@ import type { ErrorInfo } from '../src/core/errors.ts';
 import type { AgentEvent } from '../src/core/events.ts';
 import type { Outcome } from '../src/core/outcome.ts';
 import { ROOT } from '../src/journal/state.ts';
-import { modelCallChart } from './model-call.ts';
+import { modelCallChart, type ModelCallOutput } from './model-call.ts';
 import { type Address, effect, effectOf, port } from './ports.ts';
 import type { Progress } from './progress.ts';
 
@@ -89,6 +89,9 @@ export const agentSetup = setup({
         enqueue.sendParent({ type: 'changed' });
     }),
     dispatchCalls: enqueueActions(({ context: { journal, thread, progress, actors: alive }, enqueue }) => {
+      if (progress.calls.ready.length === 0) return;
+      enqueue('claimCalls');
+
       const actors = [...alive];
       for (const index of progress.calls.ready) {
         // By place, not by call id: XState keeps a cache entry for every event type that it has seen.
@@ -100,7 +103,10 @@ export const agentSetup = setup({
           actors.push(id);
         }
       }
-      enqueue.assign({ actors });
+      enqueue.assign({
+        actors,
+        progress: { ...progress, calls: { ...progress.calls, ready: [], busy: true } },
+      });
     }),
     wakeCalls: enqueueActions(({ context, enqueue }) => {
       for (const id of context.actors) enqueue.sendTo(id, { type: 'woken' });
@@ -115,7 +121,7 @@ export const agentSetup = setup({
     }),
     dropCalls: enqueueActions(({ context, enqueue }) => {
       for (const id of context.actors) enqueue.stopChild(id);
-      enqueue.assign({ actors: [] });
+      if (context.actors.length > 0) enqueue.assign({ actors: [] });
     }),
   },
   guards: {
@@ -133,8 +139,9 @@ export const agentSetup = setup({
     hasCalls: ({ context }) => !context.progress.calls.finished,
     callsReady: ({ context }) => context.progress.calls.ready.length > 0,
     callsWait: ({ context }) => context.progress.calls.waiting !== null,
-    callsFinished: ({ context }) => context.progress.calls.finished && context.actors.length === 0,
+    lastCall: ({ context }) => context.actors.length === 1,
     callsStopped: ({ context }) => context.actors.length === 0,
+    madeCalls: (_: unknown, { madeCalls }: ModelCallOutput) => madeCalls,
     modelFailed: (_: unknown, { error }: { error: ErrorInfo | null }) => error !== null,
     tooLong: ({ context }: { context: AgentContext }, { error }: { error: ErrorInfo | null }) =>
       error?.code === 'context_overflow' && context.progress.canShrink,

@@ -3,7 +3,7 @@ import { newId } from '../src/core/ids.ts';
 import { ROOT } from '../src/journal/state.ts';
 import { type AgentContext, agentSetup } from './agent-setup.ts';
 import type { ModelCallInput } from './model-call.ts';
-import type { Address } from './ports.ts';
+import { type Address, output } from './ports.ts';
 import { NO_PROGRESS } from './progress.ts';
 
 function address({ context: { journal, thread } }: { context: AgentContext }): Address {
@@ -12,10 +12,6 @@ function address({ context: { journal, thread } }: { context: AgentContext }): A
 
 function modelCall(purpose: ModelCallInput['purpose']): (args: { context: AgentContext }) => ModelCallInput {
   return (args) => ({ ...address(args), purpose, retry: args.context.progress.retry });
-}
-
-function output<Output>({ event }: { event: { output: Output } }): Output {
-  return event.output;
 }
 
 function announce(state: string): { type: 'announce'; params: { state: string } } {
@@ -30,7 +26,12 @@ const wake = { guard: 'called', target: 'opening' } as const;
 const resting = {
   tags: 'resting',
   always: wake,
-  on: { go: 'opening', restored: { actions: 'review' } },
+  on: {
+    send: { target: 'opening', actions: 'takeCommand' },
+    resume: { target: 'opening', actions: 'takeCommand' },
+    go: 'opening',
+    restored: { actions: 'review' },
+  },
 } as const;
 
 /** A task and a worker finish with their reply. The session's own chart stays for the next message. */
@@ -124,6 +125,7 @@ export const agentChart = agentSetup.createMachine({
         src: 'modelCall',
         input: modelCall('reply'),
         onDone: [
+          { guard: { type: 'madeCalls', params: output }, target: 'acting', actions: 'review' },
           {
             guard: { type: 'tooLong', params: output },
             target: 'deciding',
@@ -142,13 +144,19 @@ export const agentChart = agentSetup.createMachine({
 
     acting: {
       description: 'One actor for each call. Calls that are safe together run together, the others alone.',
-      entry: announce('acting'),
+      entry: [announce('acting'), 'dispatchCalls'],
+      on: {
+        'xstate.done.actor.call.*': {
+          guard: 'lastCall',
+          target: 'deciding',
+          actions: ['forgetCall', 'review'],
+        },
+      },
       always: [
         onInterrupt,
-        { guard: 'callsFinished', target: 'deciding' },
         { guard: 'callsWait', target: 'parking' },
         { guard: 'drained', target: 'releasing' },
-        { guard: 'callsReady', actions: ['claimCalls', 'dispatchCalls', 'review'] },
+        { guard: 'callsReady', actions: 'dispatchCalls' },
       ],
     },
 

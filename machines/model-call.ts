@@ -1,6 +1,6 @@
 import { assign, setup } from 'xstate';
 import type { ErrorInfo } from '../src/core/errors.ts';
-import { type Address, effect, port } from './ports.ts';
+import { type Address, effect, output, port } from './ports.ts';
 import type { Progress } from './progress.ts';
 
 /** What the model is called for. `retry` is where a process that died had got to. */
@@ -28,16 +28,25 @@ export interface Failure {
   models: number;
 }
 
+/** How a model call ended: with a response, which may have made calls, or with the last failure. */
+export interface ModelCallOutput {
+  madeCalls: boolean;
+  error: ErrorInfo | null;
+}
+
+/** What one attempt led to. */
+export type Attempt = { madeCalls: boolean; failure: Failure | null };
+
 /** One answer from some model: attempt, back off, fall back to the next. */
 export const modelCallChart = setup({
   types: {
     input: {} as ModelCallInput,
     context: {} as ModelCallContext,
-    output: {} as { error: ErrorInfo | null },
+    output: {} as ModelCallOutput,
   },
   actors: {
     /** Streams one response into the journal, or reports why not. */
-    attempt: port<Failure | null, ModelCallContext>('attempt'),
+    attempt: port<Attempt, ModelCallContext>('attempt'),
     /** Commits the journal, then waits for the deadline. */
     wait: port<void, ModelCallContext>('wait'),
   },
@@ -51,7 +60,7 @@ export const modelCallChart = setup({
   },
   guards: {
     hasDeadline: ({ context }) => context.until > 0,
-    succeeded: ({ context }) => context.failure === null,
+    succeeded: (_, { failure }: Attempt) => failure === null,
     worthRetrying: ({ context: { failure, attempt } }) => !!failure?.retryAt && attempt < failure.attempts,
     hasFallback: ({ context: { failure, modelIndex } }) =>
       !!failure?.blamesModel && modelIndex + 1 < failure.models,
@@ -63,24 +72,24 @@ export const modelCallChart = setup({
     ...(retry ?? { modelIndex: 0, attempt: 1, until: 0 }),
     failure: null,
   }),
-  output: ({ context }) => ({ error: context.failure?.error ?? null }),
-  initial: 'starting',
+  output: ({ event }) => event.output as ModelCallOutput, // That of the final state.
+  initial: 'attempting',
   states: {
-    starting: {
-      description: 'A backoff that a crash cut short keeps its deadline.',
-      always: [{ guard: 'hasDeadline', target: 'backingOff' }, { target: 'attempting' }],
-    },
     attempting: {
       description: 'One request. Tokens go straight to listeners, not through the chart.',
+      // A backoff that a crash cut short keeps its deadline. The request is then not made.
+      always: { guard: 'hasDeadline', target: 'backingOff' },
       invoke: {
         src: 'attempt',
         input: ({ context }) => context,
-        onDone: { target: 'judging', actions: assign({ failure: ({ event }) => event.output }) },
+        onDone: [
+          { guard: { type: 'succeeded', params: output }, target: 'answered' },
+          { target: 'judging', actions: assign({ failure: ({ event }) => event.output.failure }) },
+        ],
       },
     },
     judging: {
       always: [
-        { guard: 'succeeded', target: 'answered' },
         { guard: 'worthRetrying', target: 'backingOff', actions: ['countAttempt', 'recordRetry'] },
         { guard: 'hasFallback', target: 'fallingBack' },
         { target: 'failed' },
@@ -88,6 +97,7 @@ export const modelCallChart = setup({
     },
     backingOff: {
       description: 'Waits with jitter, or for as long as the provider asked.',
+      exit: assign({ until: 0 }),
       invoke: { src: 'wait', input: ({ context }) => context, onDone: 'attempting' },
     },
     fallingBack: {
@@ -95,7 +105,10 @@ export const modelCallChart = setup({
       entry: ['takeNextModel', 'recordRetry'],
       always: 'attempting',
     },
-    answered: { type: 'final' },
-    failed: { type: 'final' },
+    answered: {
+      type: 'final',
+      output: ({ event }) => ({ madeCalls: (event.output as Attempt).madeCalls, error: null }), // From `attempt`.
+    },
+    failed: { type: 'final', output: ({ context }) => ({ madeCalls: false, error: context.failure?.error }) },
   },
 });

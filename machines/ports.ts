@@ -20,3 +20,8 @@ export function effect(): void {}
 export function effectOf<Params>(): (args: unknown, params: Params) => void {
   return effect;
 }
+
+/** The output of the actor that has just finished, as the parameters of a guard or an action. */
+export function output<Output>({ event }: { event: { output: Output } }): Output {
+  return event.output;
+}

@@ -51,6 +51,12 @@ export interface Crew {
   waiting: 'asking' | 'submitted' | null;
 }
 
+/** The workers of one call. `halting`: an interrupt or a handover means that no more are to start. */
+export interface Workers extends Crew {
+  callId: string;
+  halting: boolean;
+}
+
 /** What the agent chart's guards read: a few small facts, taken from the journal by `review`. */
 export interface Progress {
   called: boolean;
@@ -216,12 +222,12 @@ export function workersProgress(
   { thread, callId }: { thread: string; callId: string },
   activity: Pick<Activity, 'phases' | 'draining'>,
   concurrency: number,
-): Crew & { halting: boolean } {
+): Workers {
   const workers = workersOf(callOf(threadOf(state, thread), callId));
   const unfinished = workers
     .map((id, index) => ({ id, index }))
     .filter(({ id }) => !threadOf(state, id).last || activity.phases.get(id) === 'busy');
   const halting = activity.draining || isInterrupted(state, thread);
   const pending = (): Progress['pending'] => workers.flatMap((key) => pendingIn(state, key));
-  return { ...crewOf(unfinished, activity, halting ? 0 : concurrency, pending), halting };
+  return { ...crewOf(unfinished, activity, halting ? 0 : concurrency, pending), callId, halting };
 }

@@ -1,7 +1,7 @@
 import { assign, enqueueActions, sendParent, setup } from 'xstate';
 import { workerKey } from '../src/journal/state.ts';
-import { type Address, effect, effectOf, port } from './ports.ts';
-import { type Crew, NO_CREW } from './progress.ts';
+import { type Address, effect, effectOf, output, port } from './ports.ts';
+import type { Crew, Workers } from './progress.ts';
 
 /** One call of the current step, by its place. */
 export interface CallAddress extends Address {
@@ -9,15 +9,14 @@ export interface CallAddress extends Address {
 }
 
 /** What checking a call led to. Its record is already staged in the journal. */
-export type Verdict =
-  | { next: 'again' | 'finished' | 'asking' | 'submitted' }
-  | { next: 'delegating'; callId: string }
-  | { next: 'running'; timeoutMs: number | null; graceMs: number };
+export type Verdict = 'run' | 'finished' | 'asking' | 'submitted' | 'delegate' | 'outdated';
 
 /** Ids and small facts. The call itself is in the journal. */
 export interface ToolCallContext extends CallAddress {
-  verdict: Verdict;
-  workers: Crew & { halting: boolean };
+  /** Who must answer, when the call waits. */
+  waiting: Crew['waiting'];
+  /** Set once the call has workers. */
+  workers: Workers | null;
   /** The ids of the worker actors that are alive. */
   actors: string[];
 }
@@ -29,6 +28,10 @@ export type ToolCallEvent =
 
 function address({ context: { journal, thread, index } }: { context: CallAddress }): CallAddress {
   return { journal, thread, index };
+}
+
+function verdictIs(...verdicts: Verdict[]): (args: unknown, verdict: Verdict) => boolean {
+  return (_, verdict) => verdicts.includes(verdict);
 }
 
 /** One tool call, from its check to its one result. */
@@ -54,17 +57,14 @@ export const toolCallChart = setup({
     claimWorkers: effect,
     reviewWorkers: assign({}),
     tellAgent: sendParent({ type: 'changed' }),
-    armTimeout: enqueueActions(({ context: { verdict }, enqueue }) => {
-      if (verdict.next === 'running' && verdict.timeoutMs) {
-        enqueue.raise({ type: 'timeout' }, { delay: verdict.timeoutMs });
-      }
-    }),
+    /** Starts the tool's time limit, if it has one, as a delayed `timeout` event. */
+    armTimeout: effect,
     dispatchWorkers: enqueueActions(({ context, enqueue }) => {
-      if (context.verdict.next !== 'delegating') return;
+      if (!context.workers) return;
       const actors = new Set(context.actors);
       for (const index of context.workers.ready) {
         const id = `worker.${index}`;
-        const worker = { journal: context.journal, thread: workerKey(context.verdict.callId, index) };
+        const worker = { journal: context.journal, thread: workerKey(context.workers.callId, index) };
         if (!actors.has(id)) enqueue.spawnChild('worker', { id, input: { worker } });
         enqueue.sendTo(id, { type: 'go' });
         actors.add(id);
@@ -81,25 +81,22 @@ export const toolCallChart = setup({
     }),
   },
   guards: {
-    isOutdated: ({ context }) => context.verdict.next === 'again',
-    hasResult: ({ context }) => context.verdict.next === 'finished',
-    mustWait: ({ context: { verdict } }) => verdict.next === 'asking' || verdict.next === 'submitted',
-    needsPerson: ({ context }) => (context.workers.waiting ?? context.verdict.next) === 'asking',
-    delegates: ({ context }) => context.verdict.next === 'delegating',
-    workersHalted: ({ context: { workers } }) => workers.halting && !workers.busy,
-    workersFinished: ({ context }) => context.workers.finished,
-    workersWait: ({ context }) => context.workers.waiting !== null,
-    workersReady: ({ context }) => context.workers.ready.length > 0,
+    mayRun: verdictIs('run'),
+    hasResult: verdictIs('finished'),
+    mustWait: verdictIs('asking', 'submitted'),
+    delegates: verdictIs('delegate'),
+    needsPerson: ({ context }: { context: ToolCallContext }) => context.waiting === 'asking',
+    hasWorkers: ({ context }: { context: ToolCallContext }) => context.workers !== null,
+    workersHalted: ({ context: { workers } }: { context: ToolCallContext }) =>
+      !!workers?.halting && !workers.busy,
+    workersFinished: ({ context }: { context: ToolCallContext }) => !!context.workers?.finished,
+    workersWait: ({ context }: { context: ToolCallContext }) => !!context.workers?.waiting,
+    workersReady: ({ context }: { context: ToolCallContext }) => !!context.workers?.ready.length,
   },
-  delays: { grace: ({ context: { verdict } }) => (verdict.next === 'running' ? verdict.graceMs : 0) },
+  delays: { grace: 1000 },
 }).createMachine({
   id: 'tool-call',
-  context: ({ input }) => ({
-    ...input,
-    verdict: { next: 'again' },
-    workers: { ...NO_CREW, halting: false },
-    actors: [],
-  }),
+  context: ({ input }) => ({ ...input, waiting: null, workers: null, actors: [] }),
   on: {
     interrupt: { description: 'Nothing is running, so the agent records the result.', target: '.finished' },
     'xstate.done.actor.worker.*': { actions: ['forgetWorker', 'reviewWorkers'] },
@@ -111,17 +108,19 @@ export const toolCallChart = setup({
       invoke: {
         src: 'check',
         input: address,
-        onDone: { target: 'checked', actions: assign({ verdict: ({ event }) => event.output }) },
+        onDone: [
+          { guard: { type: 'mayRun', params: output }, target: 'starting' },
+          { guard: { type: 'hasResult', params: output }, target: 'finished' },
+          { guard: { type: 'delegates', params: output }, target: 'starting', actions: 'reviewWorkers' },
+          {
+            guard: { type: 'mustWait', params: output },
+            target: 'parking',
+            actions: assign({ waiting: ({ event }) => (event.output === 'asking' ? 'asking' : 'submitted') }),
+          },
+          { description: 'An answer came in the meantime.', target: 'checking', reenter: true },
+        ],
       },
       on: { go: { target: 'checking', reenter: true } },
-    },
-    checked: {
-      always: [
-        { guard: 'isOutdated', target: 'checking' },
-        { guard: 'hasResult', target: 'finished' },
-        { guard: 'mustWait', target: 'parking' },
-        { target: 'starting' },
-      ],
     },
     parking: {
       description: 'A request is durable before it is announced.',
@@ -148,7 +147,7 @@ export const toolCallChart = setup({
       invoke: {
         src: 'commit',
         input: address,
-        onDone: [{ guard: 'delegates', target: 'delegating' }, { target: 'running' }],
+        onDone: [{ guard: 'hasWorkers', target: 'delegating' }, { target: 'running' }],
       },
     },
     running: {
@@ -175,7 +174,11 @@ export const toolCallChart = setup({
       always: [
         { guard: 'workersFinished', target: 'collecting' },
         { guard: 'workersHalted', target: 'finished' },
-        { guard: 'workersWait', target: 'parking', actions: 'markWaiting' },
+        {
+          guard: 'workersWait',
+          target: 'parking',
+          actions: ['markWaiting', assign({ waiting: ({ context }) => context.workers?.waiting ?? null })],
+        },
         { guard: 'workersReady', actions: ['claimWorkers', 'dispatchWorkers', 'reviewWorkers'] },
       ],
       on: {

@@ -16,6 +16,7 @@ import { type Call, ROOT } from '../journal/state.ts';
 import { workersOf } from '../journal/views.ts';
 import { checkCall } from './calls/check.ts';
 import { abandonCall, abortCall, collectWorkers, executeCall, preparedOf } from './calls/execute.ts';
+import { conceal, reveal } from './concealment.ts';
 import type { Engine } from './engine.ts';
 import { journalLogic, runtimeOf, submitEvent } from './journal-actor.ts';
 import { sleep } from './lease.ts';
@@ -51,9 +52,14 @@ function callAt(run: ThreadRun, { index }: CallAddress): Call {
 function once<Output, Input>(
   job: (located: Located<Input>, signal: AbortSignal) => Promise<Output>,
 ): PromiseActorLogic<Output, Input> {
-  const logic = fromPromise<Output, Input>(async ({ input, system, signal }) =>
-    input ? job({ context: input, system }, signal) : new Promise<never>(() => {}),
-  );
+  const logic = fromPromise<Output, Input>(async ({ input, system, signal }) => {
+    if (!input) return new Promise<never>(() => {});
+    try {
+      return await job({ context: input, system }, signal);
+    } catch (error) {
+      throw conceal(error);
+    }
+  });
   return {
     ...logic,
     restoreSnapshot: () => ({ status: 'active', output: undefined, error: undefined, input: undefined }),
@@ -91,12 +97,17 @@ const modelCall = modelCallChart.provide({
     recordRetry(args) {
       const { modelIndex, attempt: next, until, failure } = args.context;
       const retry = { modelIndex, attempt: next, until };
-      runOf(args).record({ type: 'retry_scheduled', retry, reason: failure?.error.message ?? '' });
+      runOf(args).record({
+        type: 'retry_scheduled',
+        retry,
+        reason: failure ? reveal(failure.error).message : '',
+      });
     },
   },
 });
 
 const toolCall = toolCallChart.provide({
+  delays: { grace: (args) => runOf(args).runtime.engine.graceMs },
   actors: {
     check: callActor(checkCall),
     commit: threadActor((run) => run.commit()),
@@ -108,17 +119,22 @@ const toolCall = toolCallChart.provide({
       onCall(args, (run, call) => run.live({ type: 'state', state, toolCallId: call.id })),
     abort: (args, { reason }) => onCall(args, (run, call) => abortCall(run, call, reason)),
     recordUnknownOutcome: (args) => onCall(args, abandonCall),
+    armTimeout: enqueueActions((args) =>
+      onCall(args, (run, call) => {
+        const delay = preparedOf(run, call).tool.timeoutMs;
+        if (delay) args.enqueue.raise({ type: 'timeout' }, { delay });
+      }),
+    ),
     markWaiting: (args) => onCall(args, (run, call) => run.phases.set(call.id, 'waiting')),
     claimWorkers: (args) =>
       onCall(args, (run, call) => {
         const keys = workersOf(call);
-        for (const index of args.context.workers.ready) run.phases.set(keys[index] ?? '', 'busy');
+        for (const index of args.context.workers?.ready ?? []) run.phases.set(keys[index] ?? '', 'busy');
       }),
     reviewWorkers: assign((args) => {
       const run = runOf(args);
       const call = run.thread.reply?.calls[args.context.index];
-      if (!call || call.result || run.runtime.failure)
-        return { workers: { ...args.context.workers, ready: [] } };
+      if (!call || call.result || run.runtime.failure) return { workers: null };
 
       const concurrency = preparedOf(run, call).tool.delegate?.concurrency ?? WORKER_CONCURRENCY;
       return {
@@ -169,10 +185,10 @@ function provideAgent(oneReply: boolean, engine?: Engine): AgentMachine {
       beginWrapUp: (args) => beginWrapUp(runOf(args), args.context.progress.limit ?? 'max_iterations'),
       requestCompaction: (args) => runOf(args).record({ type: 'compaction_requested', reason: 'overflow' }),
       recordFailedSummary(args, { error }) {
-        if (error) recordFailedSummary(runOf(args), error);
+        if (error) recordFailedSummary(runOf(args), reveal(error));
       },
       failReply(args, { error }) {
-        if (error) runOf(args).verdict = { status: 'failed', error };
+        if (error) runOf(args).verdict = { status: 'failed', error: reveal(error) };
       },
       armTimeout: enqueueActions((args) => {
         const delay = runOf(args).delegation?.timeoutMs;
@@ -184,7 +200,8 @@ function provideAgent(oneReply: boolean, engine?: Engine): AgentMachine {
           run.record({ type: 'interrupt_requested', reason: 'timeout' });
       },
       abandon({ context, system, event }) {
-        runtimeOf(system, context.journal).fail('error' in event ? event.error : event);
+        const { code, message } = reveal('error' in event ? event.error : event);
+        runtimeOf(system, context.journal).fail(new AgentError(code, message));
       },
       announce({ context, system }, { state }) {
         runtimeOf(system, context.journal).find(context.thread)?.live({ type: 'state', state });

@@ -23,7 +23,7 @@ export class Draft implements ModelStream {
   readonly #emit: (event: EventBody) => void;
   readonly #reasoned: ReasoningBlock[] = [];
   readonly #calls: DraftCall[] = [];
-  #text = '';
+  readonly #text: string[] = [];
   #inputTokens: number;
   #characters = 0;
   #nextEstimate = ESTIMATE_EVERY;
@@ -40,7 +40,7 @@ export class Draft implements ModelStream {
 
   text(delta: string): void {
     if (!delta) return;
-    this.#text += delta;
+    this.#text.push(delta);
     this.#emit({ type: 'token', content: delta });
     this.#count(delta);
   }
@@ -84,7 +84,8 @@ export class Draft implements ModelStream {
 
   /** What has arrived. Reasoning that led to nothing is left out, as providers refuse it alone. */
   partial(): AssistantMessage['content'] {
-    const said: AssistantMessage['content'] = this.#text.trim() ? [{ type: 'text', text: this.#text }] : [];
+    const text = this.#text.join('');
+    const said: AssistantMessage['content'] = text.trim() ? [{ type: 'text', text }] : [];
     for (const call of this.#calls.filter((each) => each.name)) {
       said.push({ type: 'tool_call', id: call.id, name: call.name, input: {} });
     }

@@ -133,7 +133,13 @@ export class Driver {
     }
 
     await this.#listenFor(key, settled ? settled.position - 1 : position, tracker);
-    if (!settled) await engine.store.post(replica.sessionId, { key, command });
+    if (!settled) {
+      // Watching begins before the post, or the first tokens of a quick worker would be missed.
+      const untrack = track(replica);
+      tracker.until(untrack);
+      await engine.store.post(replica.sessionId, { key, command });
+      queueMicrotask(untrack); // Once the tracking below has taken over.
+    }
     if (command.type !== 'resume') tracker.acknowledge();
 
     const closable: Closable = { close: async () => tracker.finish(restingOutcome({ ...replica.state })) };

@@ -38,7 +38,8 @@ export class Replica {
   readonly #listeners = new Set<(event: AgentEvent) => void>();
   #queue: Promise<unknown> = Promise.resolve();
   #lastSeq = -1;
-  #streamed = '';
+  /** The text of the current response so far. Null once a writer here has streamed any, as it streams all. */
+  #streamed: string | null = '';
 
   constructor(store: Store, sessionId: string, state: State = emptyState(sessionId)) {
     this.store = store;
@@ -55,7 +56,7 @@ export class Replica {
   /** Gives an event to the listeners, unless it or a later one has been given already. */
   broadcast(event: AgentEvent): void {
     if (event.seq <= this.#lastSeq) return;
-    if (event.type === 'token') this.#streamed += event.content;
+    if (event.type === 'token') this.#noteToken(event.content);
     else if (event.type === 'model_call_start') this.#streamed = '';
     else if (event.type === 'model_call_end') this.#completeTokens(event);
 
@@ -113,6 +114,10 @@ export class Replica {
     this.stale = false;
   }
 
+  #noteToken(content: string): void {
+    this.#streamed = this.writer || this.#streamed === null ? null : this.#streamed + content;
+  }
+
   /** Text that was not streamed here, because of middleware or because it ran elsewhere, comes as one token. */
   #completeTokens({
     text,
@@ -122,7 +127,7 @@ export class Replica {
     at,
   }: Extract<AgentEvent, { type: 'model_call_end' }>): void {
     const streamed = this.#streamed;
-    if (text.length > streamed.length && text.startsWith(streamed)) {
+    if (streamed !== null && text.length > streamed.length && text.startsWith(streamed)) {
       this.broadcast({
         type: 'token',
         content: text.slice(streamed.length),

@@ -6,6 +6,7 @@ import { viaJson } from '../core/json.ts';
 import type { HookScope } from '../core/middleware.ts';
 import type { Ending } from '../core/outcome.ts';
 import type { PermissionMode } from '../core/permission.ts';
+import { digest } from '../core/text.ts';
 import type { Scope, ToolsetContents, ToolState } from '../core/tool.ts';
 import type { RecordBody } from '../journal/records.ts';
 import { type Reply, ROOT, safeKey, type State, type Thread } from '../journal/state.ts';
@@ -24,6 +25,8 @@ export class ThreadRun {
   readonly key: string;
   readonly profile: Profile;
   readonly limits: Limits;
+  /** Names the conversation to a provider's prompt cache without giving away the session's id. */
+  readonly cacheKey: string;
   /** For a worker, the delegation that started it. */
   readonly delegation: Delegation | undefined;
   /** Calls that passed their check, by id. */
@@ -44,6 +47,7 @@ export class ThreadRun {
     this.key = key;
     this.profile = profile;
     this.delegation = delegation;
+    this.cacheKey = digest(runtime.replica.sessionId + key);
     this.limits = {
       budget,
       maxConcurrency,

@@ -87,11 +87,14 @@ export class Writer {
     if (this.#seq === 0 || this.#failure) return;
 
     const { sessionId, threads } = this.#replica.state;
-    const event = body as AgentEvent; // Stamped in place: this runs for every token.
-    event.sessionId = sessionId;
-    event.replyId = threads[ROOT]?.reply?.id ?? '';
-    event.seq = this.#seq++;
-    event.at = Date.now();
+    const replyId = threads[ROOT]?.reply?.id ?? '';
+    const seq = this.#seq++;
+    const at = Date.now();
+    // A literal is several times cheaper than a merge, and this runs for every token.
+    const event: AgentEvent =
+      body.type === 'token' || body.type === 'reasoning'
+        ? { type: body.type, content: body.content, sessionId, replyId, seq, at }
+        : Object.assign(body, { sessionId, replyId, seq, at });
 
     if (positionOf(event) > this.durable.position) this.#outbox.push(event);
     else this.#emit(event);

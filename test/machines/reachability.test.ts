@@ -11,7 +11,7 @@ function unreached(chart, input, news) {
       news.map((each) => ({ type, ...each })),
     );
   const serializeState = ({ value, context }) =>
-    JSON.stringify([value, context.verdict, context.actors, context.attempt]);
+    JSON.stringify([value, context.waiting, context.workers, context.actors, context.attempt]);
 
   const steps = getInitialMicrosteps(chart, input);
   for (const { state } of getShortestPaths(chart, { input, events: eventsFrom, serializeState })) {
@@ -58,15 +58,15 @@ describe('xstate/graph reaches every state of', () => {
         tellAgent() {},
       },
     });
-    const verdicts = ['again', 'finished', 'asking', 'submitted', 'delegating', 'running'];
-    const news = verdicts.map((next) => ({ output: { next, graceMs: 1 }, finished: next === 'finished' }));
+    const verdicts = ['outdated', 'finished', 'asking', 'submitted', 'delegate', 'run'];
+    const news = verdicts.map((output) => ({ output, finished: output === 'finished' }));
     expect(unreached(chart, { ...address, index: 0 }, news)).toEqual([]);
   });
 
   it('the model-call chart', () => {
     const failure = { error: {}, attempts: 2, models: 2, retryAt: null, blamesModel: false };
     const news = [null, failure, { ...failure, retryAt: 1 }, { ...failure, blamesModel: true }].map(
-      (output) => ({ output }),
+      (each) => ({ output: { failure: each } }),
     );
     expect(unreached(modelCallChart, { ...address, purpose: 'reply', retry: null }, news)).toEqual([]);
   });

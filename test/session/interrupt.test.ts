@@ -82,11 +82,11 @@ describe('an interrupt', () => {
     expect(
       of('tool_result')
         .map(({ toolCallId }) => toolCallId)
-        .sort(),
+        .sort((a, b) => a.localeCompare(b)),
     ).toEqual(
       of('tool_call')
         .map(({ toolCallId }) => toolCallId)
-        .sort(),
+        .sort((a, b) => a.localeCompare(b)),
     );
     expect(results(await session.messages())).toEqual([
       ['interrupted', 'Interrupted.'],

@@ -78,10 +78,9 @@ describe(
         middleware: [{ modelCall: pass, permission: pass, tool: pass }, { reply: pass }],
       };
       // A message that is interrupted before `reply` middleware has let it through is rightly kept from the model.
-      const uninterrupted = (scenario) => scenario.actions[0]?.type !== 'interrupt';
       const predicate = async (scenario) =>
         checkInvariants({ ...(await simulate(options, scenario)), acknowledged: [] });
-      await check(scenarios(fc, nestedInputs).filter(uninterrupted), predicate, 80);
+      await check(scenarios(fc, nestedInputs), predicate, 80);
     });
   },
 );

@@ -42,7 +42,7 @@ describe('a snapshot', () => {
 
   it('brings a store that is behind up to date, but not one that went another way', async () => {
     const { snapshot, pending, agent, session } = await parked();
-    const [copy, rival] = await Promise.all([0, 1].map(() => setup(script, { tools: { pay: spy() } }).agent));
+    const [copy, rival] = [0, 1].map(() => setup(script, { tools: { pay: spy() } }).agent);
     const moved = await copy.restore(snapshot);
     await moved.resume(approve(...pending)).result;
     await moved.send('More').result;

@@ -9,18 +9,18 @@ import { offloadedRecord, recordResult } from './results.ts';
 import { refuse, rule } from './ruling.ts';
 
 function start(run: ThreadRun, call: Call, prepared: PreparedCall): Verdict {
-  const { delegate, timeoutMs = null } = prepared.tool;
+  const { delegate } = prepared.tool;
   run.prepared.set(call.id, prepared);
 
   if (!delegate) {
     run.record({ type: 'call_started', callId: call.id });
     run.phases.set(call.id, 'starting');
-    return { next: 'running', timeoutMs, graceMs: run.runtime.engine.graceMs };
+    return 'run';
   }
 
   if (call.workers === undefined)
     run.record({ type: 'call_started', callId: call.id, subtasks: prepared.subtasks });
-  return { next: 'delegating', callId: call.id };
+  return 'delegate';
 }
 
 /** Rules on a call and stages the record that follows from the ruling. */
@@ -33,19 +33,19 @@ export async function checkCall(run: ThreadRun, call: Call, signal: AbortSignal)
 
   // From here on nothing waits, so the record follows from the state that it is added to.
   signal.throwIfAborted();
-  if (run.runtime.wakes !== wakes) return { next: 'again' };
+  if (run.runtime.wakes !== wakes) return 'outdated';
   if ('start' in ruling) return start(run, call, ruling.start);
 
   if ('request' in ruling) {
     const { request } = ruling;
     if (request !== call.request) run.record({ type: 'call_parked', callId: call.id, request });
     run.phases.set(call.id, 'waiting');
-    return { next: request.kind === 'external' ? 'submitted' : 'asking' };
+    return request.kind === 'external' ? 'submitted' : 'asking';
   }
 
   if (call.tool === OUTPUT_TOOL && run.profile.output?.tool) {
     run.record({ type: 'output_rejected', problem: describeContent(ruling.finish.content) });
   }
   if (result) recordResult(run, call, result);
-  return { next: 'finished' };
+  return 'finished';
 }

@@ -1,7 +1,7 @@
-import type { Failure, ModelCallContext } from '../../../machines/model-call.ts';
+import type { Attempt, ModelCallContext } from '../../../machines/model-call.ts';
 import { cutOf } from '../../../machines/progress.ts';
 import { boundSummary, summaryRequest } from '../../context/compaction.ts';
-import { AgentError, type ErrorInfo, errorInfo, messageOf, ModelError } from '../../core/errors.ts';
+import { AgentError, type ErrorInfo, messageOf, ModelError } from '../../core/errors.ts';
 import { textOf } from '../../core/messages.ts';
 import type { ModelCallInput } from '../../core/middleware.ts';
 import type { Model, ModelResponse, ModelStream } from '../../core/model.ts';
@@ -10,6 +10,7 @@ import { UNWATCHED } from '../calls/requests.ts';
 import { Draft } from '../draft.ts';
 import { costOf } from '../engine.ts';
 import { throughHooks } from '../hooks.ts';
+import { conceal } from '../concealment.ts';
 import type { ThreadRun } from '../thread-run.ts';
 import { prepareStep } from './request.ts';
 import { recordResponse } from './response.ts';
@@ -112,26 +113,23 @@ function retryTime(run: ThreadRun, error: unknown, attempt: number): number | nu
 }
 
 /** One attempt at a response or a summary. A failed one adds nothing to the conversation. */
-export async function attempt(
-  run: ThreadRun,
-  call: ModelCallContext,
-  signal: AbortSignal,
-): Promise<Failure | null> {
+export async function attempt(run: ThreadRun, call: ModelCallContext, signal: AbortSignal): Promise<Attempt> {
   const { models } = run.profile;
   const model = models[call.modelIndex] ?? models[0];
 
   try {
     await (call.purpose === 'reply' ? respond(run, model, call, signal) : summarise(run, model, signal));
-    return null;
+    return { madeCalls: !!run.thread.reply?.calls.length, failure: null };
   } catch (error) {
     signal.throwIfAborted();
     run.draft = undefined;
-    return {
-      error: errorInfo(error),
+    const failure = {
+      error: conceal(error),
       retryAt: retryTime(run, error, call.attempt),
       blamesModel: error instanceof ModelError && error.code !== 'context_overflow',
       attempts: run.runtime.engine.retry.attempts,
       models: models.length,
     };
+    return { madeCalls: false, failure };
   }
 }

@@ -108,7 +108,7 @@ export async function prepareStep(
     toolChoice: toolChoice(run),
     output: profile.output?.tool ? undefined : profile.output?.jsonSchema,
     prefix: `${system.digest}.${catalog.digest}.${generation}`,
-    cacheKey: digest(run.state.sessionId + run.key),
+    cacheKey: run.cacheKey,
   };
   return { request, catalog, tokens: requestTokens(thread, system.tokens + catalog.tokens) };
 }
