@@ -10,7 +10,10 @@ export function Chat({ sessionId }: { sessionId: string }): ReactNode {
 
   // Tokens and refusals do not pass through the chart's state: they are emitted.
   const [{ draft, error }, dispatch] = useReducer(reduceEvents, emptyView);
-  useEffect(() => actor.on('*', dispatch).unsubscribe, [actor]);
+  useEffect(() => {
+    const subscription = actor.on('*', dispatch);
+    return () => subscription.unsubscribe();
+  }, [actor]);
 
   function answer(id: string, given: Answer): void {
     send({ type: 'resume', answers: { [id]: given } });

@@ -1,7 +1,7 @@
 import { memo, type ReactNode, useState } from 'react';
 import charts from 'virtual:charts';
-import type { CallView, EventView } from '../../core/timeline-view.ts';
 import { Badge } from '../shell/badge.tsx';
+import { activeStates, type ChartFacts, currentCalls } from './active-states.ts';
 import { Chart } from './chart.tsx';
 
 const TITLES = [
@@ -10,27 +10,11 @@ const TITLES = [
   ['modelCall', 'Model call'],
 ] as const;
 
-/** Where a call is in the tool-call chart. One that is `open` may not have an actor yet. */
-function stateOfCall({ state, result, workers }: CallView): string {
-  if (result !== undefined) return 'finished';
-  if (state === 'running') return workers.length > 0 ? 'delegating' : 'running.working';
-  return state === 'open' ? 'checking' : state;
-}
-
 /** The three charts, lit from a view, and the calls of the current step. */
-export const ChartPanel = memo(function ChartPanel(
-  view: Pick<EventView, 'state' | 'messages' | 'retry'>,
-): ReactNode {
+export const ChartPanel = memo(function ChartPanel(view: ChartFacts): ReactNode {
   const [shown, setShown] = useState<keyof typeof charts>('agent');
-  const latest = view.messages.findLast(({ role }) => role !== 'notice');
-  const calls = latest?.role === 'assistant' ? latest.calls : [];
-  const callsModel = view.state === 'reasoning' || view.state === 'compacting';
-
-  const active = {
-    agent: [view.state],
-    toolCall: calls.map(stateOfCall),
-    modelCall: callsModel ? [view.retry ? 'backingOff' : 'attempting'] : [],
-  };
+  const calls = currentCalls(view);
+  const active = activeStates(view);
 
   return (
     <aside className="chart-panel" aria-label="Statechart">

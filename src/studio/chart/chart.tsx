@@ -40,12 +40,13 @@ function Caption({ state }: { state: DrawnState }): ReactNode {
 export function Chart({ drawing, active }: ChartProps): ReactNode {
   const [pointed, setPointed] = useState<DrawnState>();
   const subject = pointed ?? drawing.states.find(({ id }) => id === active[0]);
-  const leaves = ({ from, to, bothWays }: DrawnLine): boolean =>
-    from === subject?.anchor || (bothWays && to === subject?.anchor);
+  const goes = (from: string, to: string): boolean =>
+    from === subject?.anchor && subject.transitions.some(({ anchor }) => anchor === to);
+  const leaves = ({ from, to }: DrawnLine): boolean => goes(from, to) || goes(to, from);
 
   return (
     <figure className="chart">
-      <svg viewBox={`0 0 ${drawing.width} ${drawing.height}`} style={{ maxWidth: drawing.width * 1.1 }}>
+      <svg viewBox={`0 0 ${drawing.width} ${drawing.height}`} style={{ maxWidth: drawing.width * 1.2 }}>
         <defs>
           {['arrow', 'lit-arrow'].map((id) => (
             <marker

@@ -15,7 +15,7 @@ export interface DrawnState extends Box {
   major: boolean;
   /** The state's own box, or the frame that holds it: what its lines are attached to. */
   anchor: string;
-  transitions: { label: string; target: string }[];
+  transitions: { label: string; target: string; anchor: string }[];
 }
 
 /** One line for all the transitions between two anchors. */

@@ -3,7 +3,7 @@ import type { AnyStateMachine } from 'xstate';
 import { type ChartGraph, chartGraph, type ChartNode } from '../../inspect/graph.ts';
 import type { Box, Drawing, DrawnLine } from './drawing.ts';
 
-const CELL = { width: 96, height: 30, gap: 8, columns: 3 };
+const CELL = { width: 88, height: 30, gap: 8, columns: 3 };
 const FRAME = { top: 24, side: 10 };
 const CORNER = 8;
 
@@ -14,11 +14,11 @@ const OPTIONS = {
   'elk.spacing.nodeNode': '12',
   'elk.spacing.edgeNode': '12',
   'elk.spacing.edgeEdge': '8',
-  'elk.layered.spacing.nodeNodeBetweenLayers': '20',
-  'elk.layered.spacing.edgeNodeBetweenLayers': '12',
-  'elk.layered.spacing.edgeEdgeBetweenLayers': '6',
+  'elk.layered.spacing.nodeNodeBetweenLayers': '30',
+  'elk.layered.spacing.edgeNodeBetweenLayers': '16',
+  'elk.layered.spacing.edgeEdgeBetweenLayers': '8',
   'elk.layered.cycleBreaking.strategy': 'MODEL_ORDER',
-  'elk.layered.nodePlacement.strategy': 'NETWORK_SIMPLEX',
+  'elk.layered.nodePlacement.bk.fixedAlignment': 'BALANCED',
   'elk.layered.thoroughness': '100',
 };
 
@@ -30,8 +30,7 @@ function anchorOf({ id, parent, tags }: ChartNode): string {
 }
 
 /** One link for each pair of anchors. Transitions that any state takes are not drawn. */
-function linksOf({ nodes, edges }: ChartGraph): Link[] {
-  const anchors = new Map(nodes.map((node) => [node.id, anchorOf(node)]));
+function linksOf({ edges }: ChartGraph, anchors: Map<string, string>): Link[] {
   const links: Link[] = [];
 
   for (const { source, target } of edges) {
@@ -84,7 +83,8 @@ function pathThrough(points: ElkPoint[]): string {
 /** Places a machine's states and routes its transitions. It runs at build time. */
 export async function layOut(chart: AnyStateMachine): Promise<Drawing> {
   const graph = chartGraph(chart);
-  const links = linksOf(graph);
+  const anchors = new Map(graph.nodes.map((node) => [node.id, anchorOf(node)]));
+  const links = linksOf(graph, anchors);
   const leaves = graph.nodes.filter(({ id }) => !graph.nodes.some(({ parent }) => parent === id));
   const members = (anchor: string): ChartNode[] => leaves.filter((node) => anchorOf(node) === anchor);
 
@@ -113,7 +113,7 @@ export async function layOut(chart: AnyStateMachine): Promise<Drawing> {
       const cell = framed ? cellAt(index) : { x: 0, y: 0, width, height };
       const transitions = graph.edges
         .filter(({ source }) => source === node.id || (source !== null && source === node.parent))
-        .map(({ label, target }) => ({ label, target }));
+        .map(({ label, target }) => ({ label, target, anchor: anchors.get(target) ?? target }));
       const { id, key: label, description } = node;
       const box = { ...cell, x: x + cell.x, y: y + cell.y };
       drawing.states.push({

@@ -54,7 +54,7 @@ export function Composer({ placeholder, autoFocus, onSend, onSteer, onStop }: Co
         )}
         {onStop && (
           <button className="icon" aria-label="Stop" title="Stop the reply" onClick={() => run(onStop)}>
-            <Square />
+            <Square fill="currentColor" />
           </button>
         )}
         <button className="icon primary" aria-label="Send" disabled={!ready} onClick={() => submit(onSend)}>

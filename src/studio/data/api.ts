@@ -25,7 +25,7 @@ export function sessionPath(id: string, route?: string): string {
 /** A request with the token. Anything but success is an `ApiError`. */
 export async function request(
   path: string,
-  init: RequestInit & { headers?: Record<string, string> } = {},
+  init: Omit<RequestInit, 'headers'> & { headers?: Record<string, string> } = {},
 ): Promise<Response> {
   const token = currentToken();
   const headers = { ...init.headers, ...(token ? { authorization: `Bearer ${token}` } : {}) };

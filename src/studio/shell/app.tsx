@@ -1,5 +1,5 @@
 import { KeyRound } from 'lucide-react';
-import { type ReactNode, useEffect } from 'react';
+import { type ReactNode, useEffect, useState } from 'react';
 import { emptyView } from '../../core/timeline-view.ts';
 import { ChartPanel } from '../chart/chart-panel.tsx';
 import { Composer } from '../conversation/composer.tsx';
@@ -11,13 +11,14 @@ import { SessionPage } from './session-page.tsx';
 import { ShortcutList, useShortcuts } from './shortcuts.tsx';
 import { Sidebar } from './sidebar.tsx';
 
-async function startSession(message: string): Promise<void> {
-  const { id } = await post('sessions', { message });
-  noteTitle(id, message);
-  goTo({ page: 'session', id });
-}
+function NewSession({ onStarted }: { onStarted: (id: string) => void }): ReactNode {
+  async function startSession(message: string): Promise<void> {
+    const { id } = await post('sessions', { message });
+    noteTitle(id, message);
+    onStarted(id);
+    goTo({ page: 'session', id });
+  }
 
-function NewSession(): ReactNode {
   return (
     <main className="session">
       <div className="blank">
@@ -69,6 +70,11 @@ export function App(): ReactNode {
   const place = usePlace();
   const overview = useOverview();
   const { pending, refresh } = overview;
+  const [startedId, setStartedId] = useState<string>();
+
+  // Coming back to it with `j` or `k` must not move the focus into a text field.
+  const openId = place.page === 'session' ? place.id : undefined;
+  useEffect(() => setStartedId(undefined), [openId]);
 
   useEffect(() => {
     document.title = `${pending.length > 0 ? `(${pending.length}) ` : ''}agentchart studio`;
@@ -85,8 +91,14 @@ export function App(): ReactNode {
 
   function page(): ReactNode {
     if (overview.connection === 'unauthorized') return <TokenPrompt onKept={refresh} />;
-    if (place.page === 'session') return <SessionPage key={place.id} id={place.id} onChange={refresh} />;
-    return place.page === 'inbox' ? <Inbox pending={pending} onAnswered={refresh} /> : <NewSession />;
+    if (place.page === 'session') {
+      return <SessionPage key={place.id} id={place.id} started={place.id === startedId} onChange={refresh} />;
+    }
+    return place.page === 'inbox' ? (
+      <Inbox pending={pending} onAnswered={refresh} />
+    ) : (
+      <NewSession onStarted={setStartedId} />
+    );
   }
 
   return (

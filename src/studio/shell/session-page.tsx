@@ -32,8 +32,15 @@ function placeholderOf({ status, pending }: EventView): string {
   return pending.length > 0 ? 'Leave a message for when the call is settled' : 'Send a message';
 }
 
+interface SessionPageProps {
+  id: string;
+  /** Whether the person has just started it, and so is still typing. */
+  started: boolean;
+  onChange: () => void;
+}
+
 /** One session: its conversation, what it waits for, its chart and its timeline. */
-export function SessionPage({ id, onChange }: { id: string; onChange: () => void }): ReactNode {
+export function SessionPage({ id, started, onChange }: SessionPageProps): ReactNode {
   const { view: live, recording, loaded, problem } = useSession(id);
   const [cursor, setCursor] = useState<number>();
   const [forkProblem, setForkProblem] = useState('');
@@ -72,7 +79,7 @@ export function SessionPage({ id, onChange }: { id: string; onChange: () => void
     '[': () => scrub((cursor ?? last) - 1),
     ']': () => scrub((cursor ?? last) + 1),
     l: () => scrub(last),
-    f: forkHere,
+    F: forkHere,
   });
 
   const command = (route: string, body?: object): Promise<unknown> => post(sessionPath(id, route), body);
@@ -109,13 +116,14 @@ export function SessionPage({ id, onChange }: { id: string; onChange: () => void
           </p>
         )}
         <Problem text={forkProblem} />
-        <div className="dock" hidden={!loaded || step !== undefined}>
+        <div className="dock" hidden={problem !== undefined || step !== undefined}>
           <div className="requests">
             {live.pending.map((request) => (
               <RequestCard key={request.id} sessionId={id} request={request} onAnswered={onChange} />
             ))}
           </div>
           <Composer
+            autoFocus={started}
             placeholder={placeholderOf(live)}
             onSend={(message) => command('messages', { message })}
             onSteer={running ? (text) => command('steer', { text }) : undefined}

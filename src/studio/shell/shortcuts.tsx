@@ -8,7 +8,7 @@ const KEYS = [
   ['a', 'Go to the first request'],
   ['[ ]', 'Step back or forward'],
   ['l', 'Return to live'],
-  ['f', 'Fork from here'],
+  ['Shift F', 'Fork from here'],
   ['t', 'Light or dark'],
   ['Esc', 'Leave a text field'],
   ['?', 'This list'],

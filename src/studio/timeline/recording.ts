@@ -98,7 +98,7 @@ export class Recording {
       }
       case 'reply_end': {
         const { status } = event.outcome;
-        return { kind: status, label: status, detail: 'whole reply', durationMs: at - this.#replyAt };
+        return { kind: status, label: 'Reply', detail: status, durationMs: at - this.#replyAt };
       }
       default:
         return undefined;
