@@ -5,7 +5,7 @@ import type { Store } from '../core/store.ts';
 import type { PostgresStore } from '../stores/postgres.ts';
 import { DATABASE } from '../stores/postgres/database.ts';
 import { fromColumn } from '../stores/rows.ts';
-import { type JobRunner, startJobRunner } from './job-runner.ts';
+import { startJobRunner } from './job-runner.ts';
 import { sweep, SWEEP_SIZE } from './queue.ts';
 
 /** What a worker needs of an agent. `createAgent` returns one. */
@@ -93,39 +93,31 @@ export async function runWorker(agent: WorkerAgent, options: WorkerOptions = {})
   }
   const database = agent.store[DATABASE];
   const warn = withoutRepeats(options.onWarning ?? console.warn);
+  const stopJobs = await startJobRunner(database, { task: advancing(agent), concurrency, warn });
   const stopped = new AbortController();
-  const task = advancing(agent);
-
-  let runner: JobRunner | undefined;
-  async function keepRunning(): Promise<void> {
-    if (runner) return;
-    runner = await startJobRunner(database, { task, concurrency, warn });
-    void runner.ended.then(() => (runner = undefined));
-  }
 
   async function sweepAll(): Promise<void> {
-    while ((await sweep(database)) === SWEEP_SIZE && !stopped.signal.aborted);
-  }
-
-  async function tend(): Promise<void> {
-    const { signal } = stopped;
-    while (!signal.aborted) {
-      await keepRunning()
-        .then(sweepAll)
-        .catch((error: unknown) => warn(messageOf(error)));
-      await sleep(sweepMs, undefined, { signal }).catch(() => {});
+    try {
+      while ((await sweep(database)) === SWEEP_SIZE);
+    } catch (error) {
+      warn(messageOf(error));
     }
   }
 
-  async function drain(tending: Promise<void>): Promise<void> {
+  async function keepSweeping({ signal }: AbortController): Promise<void> {
+    while (!signal.aborted) {
+      await sweepAll();
+      await sleep(sweepMs, undefined, { signal }).catch(() => {});
+    }
+  }
+  const sweeping = keepSweeping(stopped);
+
+  async function drain(): Promise<void> {
     stopped.abort();
-    await Promise.all([runner?.stop(), agent.close({ drain: true }), tending]);
-    await runner?.stop(); // One that was still starting.
-    await sweepAll().catch((error: unknown) => warn(messageOf(error)));
+    await Promise.all([stopJobs(), agent.close({ drain: true }), sweeping]);
+    await sweepAll(); // So that other workers need not wait for their own.
   }
 
-  await keepRunning();
-  const tending = tend();
   let draining: Promise<void> | undefined;
-  return { stop: () => (draining ??= drain(tending)) };
+  return { stop: () => (draining ??= drain()) };
 }

@@ -6,7 +6,13 @@ import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'v
 import { deferred } from '../../src/core/awaitable.ts';
 import { DATABASE } from '../../src/stores/postgres/database.ts';
 import { sweep } from '../../src/worker/queue.ts';
-import { findPostgres, hasPostgres, newSchema } from '../support/postgres.ts';
+import {
+  canStartPostgres,
+  findPostgres,
+  hasPostgres,
+  newSchema,
+  startPostgres,
+} from '../support/postgres.ts';
 
 const NEVER = 3_600_000;
 const item = (key) => ({ key, command: { type: 'interrupt' } });
@@ -122,12 +128,54 @@ describe.skipIf(!hasPostgres)("a worker's queue (needs PostgreSQL)", () => {
     await eventually(async () => expect(await store.inbox('busy')).toEqual([]));
   });
 
+  it('goes on when another queue is set up in the same database', async () => {
+    const { store } = open();
+    await work(store);
+    await store.post('before', item('k'));
+    await eventually(async () => expect(await finished(store)).toEqual(['before']));
+
+    await work(open().store);
+    await store.post('after', item('k'));
+    await eventually(async () => expect(await finished(store)).toEqual(['after', 'before']));
+  });
+
   it('is set up once when many workers start at once', async () => {
     const { store, schema } = open();
     await Promise.all(Array.from({ length: 6 }, () => work(open(schema).store)));
     await store.post('a', item('k'));
 
     await eventually(async () => expect(await finished(store)).toEqual(['a']));
+  });
+});
+
+describe.skipIf(!canStartPostgres)("a worker's queue through an outage (needs initdb)", () => {
+  it('goes on after jobs have ended and failed unreported, and stops during another outage', async () => {
+    const cluster = await startPostgres();
+    onTestFinished(() => cluster.stop());
+    const store = postgresStore(cluster.url, { reconnectMs: 0 });
+    onTestFinished(() => store.close());
+
+    const [down, seen, onWarning] = [deferred(), new Set(), vi.fn()];
+    async function advance(id) {
+      seen.add(id);
+      await down.promise;
+      if (id === 'fails') throw new Error('No database');
+    }
+    const worker = await runWorker({ store, advance, close: async () => {} }, { sweepMs: NEVER, onWarning });
+    for (const id of ['ends', 'fails']) await store.post(id, item('k'));
+    await eventually(() => expect(seen.size).toBe(2));
+
+    await cluster.crash();
+    down.resolve();
+    await eventually(() =>
+      expect(onWarning).toHaveBeenCalledWith(expect.stringContaining('PostgreSQL store failed')),
+    );
+    await cluster.start();
+    await eventually(() => store.post('later', item('k')));
+    await eventually(() => expect(seen).toContain('later'));
+
+    await cluster.crash();
+    await expect(worker.stop()).resolves.toBeUndefined();
   });
 });
 
