@@ -16,11 +16,11 @@ export interface Storefront {
 
 const POLL_MS = 250;
 
-/** Takes a session to its end, each request at any server. If it runs out of patience, the audit says why. */
+/** Takes a session to its end, each request at any server. False if it ran out of patience. */
 export async function shopOverHttp(
   { ports, token, store, ledger, patienceMs }: Storefront,
   id: string,
-): Promise<void> {
+): Promise<boolean> {
   const signal = AbortSignal.timeout(patienceMs);
   const pause = (): Promise<void> => sleep(POLL_MS, undefined, { signal });
 
@@ -73,4 +73,5 @@ export async function shopOverHttp(
   await shop().catch((error: unknown) => {
     if (!signal.aborted) throw error;
   });
+  return !signal.aborted;
 }

@@ -99,7 +99,7 @@ const HARM: Record<string, (scene: Scene) => Promise<void>> = {
   },
 
   async 'PostgreSQL crashed'({ cluster }) {
-    await cluster.halt('immediate');
+    await cluster.crash();
     await cluster.start();
   },
 };
@@ -142,11 +142,12 @@ async function soakOn(
   const sessionIds: string[] = [];
   const harm: Record<string, number> = {};
   let harming = true;
+  let stuck = false;
 
   async function doHarm(): Promise<void> {
     const stride = options.sessions / (plan.length + 1);
-    for (let due = stride; plan.length > 0; due += stride) {
-      await waitFor(() => sessionIds.length >= due, Infinity);
+    for (let due = stride; plan.length > 0 && !stuck; due += stride) {
+      await waitFor(() => stuck || sessionIds.length >= due, Infinity);
       await sleep(200 + random() * 500);
       const [kind] = plan.splice(Math.floor(random() * plan.length), 1);
       await HARM[kind!]!(scene);
@@ -155,10 +156,10 @@ async function soakOn(
   }
 
   async function customer(): Promise<void> {
-    while (harming || sessionIds.length < options.sessions) {
+    while (!stuck && (harming || sessionIds.length < options.sessions)) {
       const id = `session-${sessionIds.length}`;
       sessionIds.push(id);
-      await shopOverHttp({ ports, token, store, ledger, patienceMs: PATIENCE_MS }, id);
+      if (!(await shopOverHttp({ ports, token, store, ledger, patienceMs: PATIENCE_MS }, id))) stuck = true;
     }
   }
 
@@ -169,6 +170,7 @@ async function soakOn(
   await Promise.all(workers.map(({ child }) => end(child, 'SIGTERM')));
 
   const { faults, ...counts } = await audit(store, ledger, sessionIds);
+  if (stuck) faults.stuckSessions.push('A customer gave up waiting');
   const slow = scene.takeovers.filter(({ ms }) => ms > LEASE_MS + TAKEOVER_MARGIN_MS);
   return {
     ...counts,

@@ -206,7 +206,7 @@ describe.skipIf(!canStartPostgres)('the PostgreSQL store through a restart (need
     const heard = await listen(hasty, 'a');
     const lease = await store.acquire('a', 600_000);
 
-    await cluster.halt('immediate');
+    await cluster.crash();
     const appended = store.append('a', write(lease));
     await expect(hasty.list()).rejects.toMatchObject({ code: 'store_failed' });
     await cluster.start();

@@ -1,8 +1,10 @@
-import { execFile } from 'node:child_process';
+import { type ChildProcess, execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { createInterface } from 'node:readline';
 import { promisify } from 'node:util';
 
 const NOBODY = 65_534;
@@ -29,8 +31,8 @@ export interface Postgres {
 
 /** A cluster of our own, which may be shut down and started again. */
 export interface Cluster extends Postgres {
-  /** `immediate` is a crash: the next start recovers from the log. */
-  halt(mode?: 'fast' | 'immediate'): Promise<void>;
+  /** Stops it without a checkpoint: the next start recovers from the log. */
+  crash(): Promise<void>;
   start(): Promise<void>;
 }
 
@@ -43,6 +45,17 @@ export async function freePort(): Promise<number> {
   return port;
 }
 
+function whenReady(server: ChildProcess): Promise<void> {
+  return new Promise((resolve, reject) => {
+    let last = '';
+    server.once('error', reject).once('close', () => reject(new Error(`PostgreSQL did not start: ${last}`)));
+    createInterface(server.stderr!).on('line', (line) => {
+      last = line;
+      if (line.includes('ready to accept connections')) resolve();
+    });
+  });
+}
+
 /** Starts a cluster on loopback in a temporary folder, which `stop` removes. */
 export async function startPostgres(): Promise<Cluster> {
   if (!binaries) throw new Error(`PostgreSQL is not installed: no initdb on PATH or under ${DEBIAN}`);
@@ -51,35 +64,28 @@ export async function startPostgres(): Promise<Cluster> {
   const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined;
   const folder = fs.mkdtempSync(join(tmpdir(), 'agentchart-postgres-'));
   if (user) fs.chownSync(folder, user.uid, user.gid);
-  const run = async (program: string, ...args: string[]): Promise<void> => {
-    await promisify(execFile)(join(binaries, program), ['-D', 'data', ...args], { cwd: folder, ...user });
-  };
+  const options = { cwd: folder, ...user };
 
   const [port, password] = [await freePort(), crypto.randomUUID()];
   fs.writeFileSync(join(folder, 'password'), password);
-  await run(
-    'initdb',
-    '-U',
-    'agent',
-    '-A',
-    'scram-sha-256',
-    '--pwfile=password',
-    '-E',
-    'UTF8',
-    '--no-locale',
-    '-N',
-  );
-  fs.appendFileSync(
-    join(folder, 'data', 'postgresql.conf'),
-    `listen_addresses = '127.0.0.1'\nport = ${port}\nunix_socket_directories = ''\nmax_connections = 200\n`,
-  );
+  const setup = '-D data -U agent -A scram-sha-256 --pwfile=password -E UTF8 --no-locale --no-sync';
+  await promisify(execFile)(join(binaries, 'initdb'), setup.split(' '), options);
+
+  // A child of ours, not a daemon, so that Ctrl-C ends it too.
+  const settings = `-D data -h 127.0.0.1 -p ${port} -N 200 --unix_socket_directories=`;
+  let server: ChildProcess | undefined;
 
   const cluster: Cluster = {
     url: `postgres://agent:${password}@127.0.0.1:${port}/postgres`,
-    start: () => run('pg_ctl', '-l', 'log', '-w', 'start'),
-    halt: (mode = 'fast') => run('pg_ctl', '-m', mode, '-w', 'stop'),
+    start() {
+      server = spawn(join(binaries, 'postgres'), settings.split(' '), options);
+      return whenReady(server);
+    },
+    async crash() {
+      if (server?.kill('SIGQUIT')) await once(server, 'exit');
+    },
     async stop() {
-      if (fs.existsSync(join(folder, 'data', 'postmaster.pid'))) await cluster.halt('immediate');
+      await cluster.crash();
       fs.rmSync(folder, { recursive: true, force: true });
     },
   };

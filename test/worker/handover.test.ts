@@ -92,6 +92,23 @@ describe.skipIf(!hasPostgres)('servers and workers (needs PostgreSQL)', () => {
     expect(await run.result).toMatchObject({ status: 'interrupted', text });
   });
 
+  it('streams the first tokens to a server that is slow to hear that it has posted', async () => {
+    const { server, worker } = deployment(postgres.url);
+    const [agent, witness, streamed] = [server(), server(), deferred()];
+    await worker({ script: [{ text: 'first', hang: true }] });
+
+    const { post } = agent.store;
+    agent.store.post = (id, item) => post(id, item).finally(() => streamed.promise);
+    const events = agent.session('a').send('Go')[Symbol.asyncIterator]();
+    let event;
+    do event = (await events.next()).value;
+    while (event.type !== 'token');
+    streamed.resolve();
+    await witness.session('a').interrupt();
+
+    expect(event.content).toBe('first');
+  });
+
   it('steers a session that runs elsewhere', async () => {
     const { server, worker } = deployment(postgres.url);
     const { execute, started, finish } = heldTool();
@@ -135,7 +152,7 @@ describe.skipIf(!canStartPostgres)('a worker through a restart (needs initdb)', 
 
     const run = agent.session('a').send('Refund me');
     await started;
-    await cluster.halt('immediate');
+    await cluster.crash();
     finish('paid');
     await cluster.start();
 
