@@ -8,7 +8,7 @@ import { askUser, spawnWorkers, taskReminder, taskTools } from '../tools/index.t
 import { type Sandbox, sandboxBackend, workspaceTools } from '../tools/workspace/index.ts';
 import type { Config } from './config/schema.ts';
 import { instructionsFor } from './instructions.ts';
-import { readJsonFile } from './json-file.ts';
+import { readSettings } from './json-file.ts';
 import { createModel } from './model.ts';
 import { tell } from './output.ts';
 
@@ -22,7 +22,7 @@ export interface Recipe extends Pick<AgentOptions, 'store' | 'inspect' | 'execut
 }
 
 async function serversIn(path: string): Promise<Record<string, unknown>> {
-  const json = await readJsonFile(path);
+  const json = await readSettings(path);
   if (json === undefined) throw new AgentError('invalid_config', `There is no file ${path}`);
 
   const { mcpServers } = await import('../mcp/index.ts');

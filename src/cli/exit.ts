@@ -1,6 +1,7 @@
 import { constants } from 'node:os';
 import type { ErrorCode } from '../core/errors.ts';
 import type { Outcome } from '../core/outcome.ts';
+import { tell } from './output.ts';
 
 /** The command's exit codes. A signal gives 128 plus its number. */
 export const EXIT = { done: 0, failed: 1, misuse: 2, waiting: 3, cutShort: 4, interrupted: 130 } as const;
@@ -53,7 +54,12 @@ export function stopSignal(): AbortSignal {
       stop.abort(name);
     });
   }
-  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => stop.abort('SIGPIPE'));
+  process.stderr.on('error', () => stop.abort('SIGPIPE'));
+  process.stdout.on('error', ({ code, message }: NodeJS.ErrnoException) => {
+    if (code !== 'EPIPE' && code !== 'EIO' && !stop.signal.aborted)
+      tell(`Cannot write the output: ${message}`);
+    stop.abort('SIGPIPE');
+  });
   return stop.signal;
 }
 

@@ -1,8 +1,8 @@
 import { mkdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import type { ParseError } from 'jsonc-parser';
+import type { JSONVisitor } from 'jsonc-parser';
 import { AgentError, type ErrorCode, messageOf } from '../core/errors.ts';
-import { isRecord } from '../core/json.ts';
+import { isRecord, MAX_JSON_DEPTH } from '../core/json.ts';
 
 const MAX_SETTINGS_BYTES = 1_000_000;
 
@@ -33,33 +33,68 @@ export function decode(bytes: Uint8Array, name: string, code: ErrorCode = 'inval
   }
 }
 
-/** JSON, with comments and trailing commas allowed. An error gives the place, and never quotes the text. */
-export async function parseJson(
-  text: string,
-  name: string,
-  code: ErrorCode = 'invalid_config',
-): Promise<unknown> {
-  if (!text.trim()) throw new AgentError(code, `${name} is empty`);
+/** Reads JSON as people write it. It throws for a fault or a repeated key, with the place and without the text. */
+async function parseWritten(text: string, name: string, code: ErrorCode): Promise<unknown> {
+  const { parse, printParseErrorCode, visit } = await import('jsonc-parser');
+  const objects: Set<string>[] = [];
+
+  function refuse(problem: string, line: number, column: number): never {
+    throw new AgentError(
+      code,
+      `${name} is not valid JSON: ${problem} at line ${line + 1}, column ${column + 1}`,
+    );
+  }
+
+  function enter(_offset: number, _length: number, line: number, column: number): void {
+    if (objects.push(new Set()) > MAX_JSON_DEPTH) refuse('it nests too deeply', line, column);
+  }
+
+  function leave(): void {
+    objects.pop();
+  }
+
+  const visitor: JSONVisitor = {
+    onObjectBegin: enter,
+    onArrayBegin: enter,
+    onObjectEnd: leave,
+    onArrayEnd: leave,
+    onObjectProperty(key, _offset, _length, line, column) {
+      if (objects.at(-1)?.has(key)) refuse(`"${key}" is given twice,`, line, column);
+      objects.at(-1)?.add(key);
+    },
+    onError(error, _offset, _length, line, column) {
+      refuse(
+        printParseErrorCode(error)
+          .replace(/\B[A-Z]/g, ' $&')
+          .toLowerCase(),
+        line,
+        column,
+      );
+    },
+  };
+  visit(text, visitor, { allowTrailingComma: true });
+  return parse(text);
+}
+
+/** JSON that a program wrote, which may be large. The slower reader runs only to say what is wrong. */
+export async function parseJson(text: string, name: string, code: ErrorCode): Promise<unknown> {
   try {
     return JSON.parse(text);
   } catch {
-    const { parse, printParseErrorCode } = await import('jsonc-parser');
-    const errors: ParseError[] = [];
-    const value: unknown = parse(text, errors, { allowTrailingComma: true });
-    const [first] = errors;
-    if (!first) return value;
-
-    const lines = text.slice(0, first.offset).split(/\r\n?|\n/);
-    const place = `line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
-    const problem = printParseErrorCode(first.error).replace(/\B[A-Z]/g, ' $&');
-    throw new AgentError(code, `${name} is not valid JSON: ${problem.toLowerCase()} at ${place}`);
+    return parseWritten(text, name, code);
   }
 }
 
-/** A small JSON file's value, or undefined if there is no such file. */
+/** The value in a small file of settings, or undefined if there is no such file. Comments are allowed. */
+export async function readSettings(path: string): Promise<unknown> {
+  const bytes = await readSmallFile(path);
+  return bytes && parseWritten(decode(bytes, path), path, 'invalid_config');
+}
+
+/** The value in a file from `writeJsonFile`, or undefined if there is none. */
 export async function readJsonFile(path: string): Promise<unknown> {
   const bytes = await readSmallFile(path);
-  return bytes && parseJson(decode(bytes, path), path);
+  return bytes && parseJson(decode(bytes, path), path, 'invalid_config');
 }
 
 /** Replaces a file that only its owner may read. Nobody sees it half written. */

@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import type { PermissionMode } from '../core/permission.ts';
 import type { SessionStatus } from '../core/store.ts';
+import { exitCodeOfStop, stopped } from './exit.ts';
 import type { Invocation } from './flags.ts';
 import { expandPath } from './places.ts';
 
@@ -81,9 +82,16 @@ export function createProgram(stop: AbortSignal, finish: (code: number | void) =
     return options(program.command(signature).description(description));
   }
 
+  /** These commands have nothing to wind down, so a signal ends them wherever they are. */
+  async function stored(
+    run: (commands: typeof import('./commands/sessions.ts')) => Promise<void>,
+  ): Promise<void> {
+    await Promise.race([import('./commands/sessions.ts').then(run), stopped(stop)]);
+    if (stop.aborted) finish(exitCodeOfStop(stop));
+  }
+
   const talk = (): Promise<typeof import('./commands/talk.ts')> => import('./commands/talk.ts');
   const answer = (): Promise<typeof import('./commands/answer.ts')> => import('./commands/answer.ts');
-  const stored = (): Promise<typeof import('./commands/sessions.ts')> => import('./commands/sessions.ts');
 
   const services = (): Promise<typeof import('./commands/services.ts')> => import('./commands/services.ts');
 
@@ -122,28 +130,28 @@ export function createProgram(stop: AbortSignal, finish: (code: number | void) =
     .addOption(new Option('--status <status>', 'only those with this status').choices(STATUSES))
     .option('--limit <count>', 'how many to list', wholeNumber(1, 100_000), 20)
     .option('--json', 'print a line of JSON for each')
-    .action(async (_, command) => (await stored()).sessions(given(command)));
+    .action((_, command) => stored((commands) => commands.sessions(given(command))));
 
   add('show <session>', 'print a conversation and what is waiting', storeOptions)
     .option('--ids', "list the messages' ids, for fork --at")
     .option('--json', 'print it as JSON')
-    .action(async (id, _, command) => (await stored()).show(id, given(command)));
+    .action((id, _, command) => stored((commands) => commands.show(id, given(command))));
 
   add('fork <session>', 'copy a conversation to a new session', storeOptions)
     .option('--at <message>', 'the last message to copy')
     .option('--id <id>', "the new session's id")
-    .action(async (id, _, command) => (await stored()).fork(id, given(command)));
+    .action((id, _, command) => stored((commands) => commands.fork(id, given(command))));
 
   add('export <session> [file]', "write a session's journal as JSON", storeOptions).action(
-    async (id, file, _, command) => (await stored()).exportSession(id, file, given(command)),
+    (id, file, _, command) => stored((commands) => commands.exportSession(id, file, given(command))),
   );
 
   add('import <file>', 'store an exported session ("-" for standard input)', storeOptions).action(
-    async (file, _, command) => (await stored()).importSession(file, given(command)),
+    (file, _, command) => stored((commands) => commands.importSession(file, given(command))),
   );
 
-  add('delete <session>', 'remove a session for good', storeOptions).action(async (id, _, command) =>
-    (await stored()).deleteSession(id, given(command)),
+  add('delete <session>', 'remove a session for good', storeOptions).action((id, _, command) =>
+    stored((commands) => commands.deleteSession(id, given(command))),
   );
 
   add('serve', 'run the HTTP API and the studio', agentOptions)

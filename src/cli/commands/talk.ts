@@ -67,6 +67,7 @@ export async function talk(host: Host, turn: Turn, invocation: Invocation): Prom
 
   const setup = turn.setup ?? (invocation.agent ? undefined : await setupFor(origin, atTerminal));
   const agent = await host.agent(origin, setup);
+  if (stop.aborted) return exitCodeOfStop(stop);
   const session = agent.session(id);
   if (mode && mode !== (await session.summary()).mode) await session.setMode(mode);
   await host.origins.set(id, origin);
@@ -91,18 +92,19 @@ export async function talk(host: Host, turn: Turn, invocation: Invocation): Prom
   return exitCodeOf(atTerminal ? undefined : outcome);
 }
 
-async function messageFrom(words: string[], invocation: Invocation): Promise<string> {
+/** The arguments, and in one shot also what is piped. A session that exists can do without a message. */
+async function messageFrom(words: string[], invocation: Invocation, exists = false): Promise<string> {
   const typed = words.join(' ').trim();
   if (!isOneShot(invocation)) return typed;
-  const piped = await Promise.race([pipedText(typed !== ''), stopped(invocation.stop)]);
+  const piped = await Promise.race([pipedText(exists || typed !== ''), stopped(invocation.stop)]);
   return [typed, piped?.trim()].filter(Boolean).join('\n\n');
 }
 
 /** `agentchart [message]`: a new session, or with `continue` the latest of this folder. */
 export function chat(words: string[], invocation: Invocation<{ continue?: boolean }>): Promise<number> {
   return Host.with(invocation, async (host) => {
-    const message = await messageFrom(words, invocation);
-    if (invocation.stop.aborted) return exitCodeOfStop(invocation.stop);
+    const message = await messageFrom(words, invocation, invocation.continue);
+
     if (invocation.continue) {
       return talk(
         host,
@@ -112,6 +114,7 @@ export function chat(words: string[], invocation: Invocation<{ continue?: boolea
     }
 
     const alone = isOneShot(invocation);
+    if (invocation.stop.aborted) return exitCodeOfStop(invocation.stop);
     if (alone && !message)
       throw new AgentError('invalid_input', 'Give a message, as an argument or on standard input');
     const origin = host.here;
@@ -126,6 +129,6 @@ export function chat(words: string[], invocation: Invocation<{ continue?: boolea
 export function resume(typed: string, words: string[], invocation: Invocation): Promise<number> {
   return Host.with(invocation, async (host) => {
     const found = await locate(host, typed, invocation);
-    return talk(host, { ...found, message: words.join(' ').trim() }, invocation);
+    return talk(host, { ...found, message: await messageFrom(words, invocation, true) }, invocation);
   });
 }

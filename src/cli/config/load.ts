@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { AgentError } from '../../core/errors.ts';
 import type { AgentFlags } from '../flags.ts';
-import { readJsonFile } from '../json-file.ts';
+import { readSettings } from '../json-file.ts';
 import { tell } from '../output.ts';
 import { expandPath, projectConfigPath, userConfigPath } from '../places.ts';
 import { askConsent, giveConsent, hasConsent, splitByRisk } from './consent.ts';
@@ -9,7 +9,7 @@ import { type Config, mergeConfig, parseConfig } from './schema.ts';
 
 /** A file's settings, with its paths made absolute from `base`. */
 async function readConfig(path: string, base: string): Promise<Config> {
-  const value = await readJsonFile(path);
+  const value = await readSettings(path);
   const config = parseConfig(value === undefined ? {} : value, path);
   const expand = (each: string): string => expandPath(each, base);
   return {

@@ -63,7 +63,7 @@ export class Conversation {
     for (const request of pending) this.transcript.expect(request);
     // After a crash some of these are withdrawn. The pause that follows brings back the others.
     if (status !== 'running') for (const request of pending) this.#requests.set(request.id, request);
-    else this.#watch(this.#session.resume(), 'Taking over from the process that last ran this session');
+    else this.#watch(this.#session.resume(), 'Waiting for the process that last ran this session');
     this.#next();
   }
 

@@ -33,6 +33,8 @@ export interface ConsoleResult {
   outcome: Outcome | undefined;
 }
 
+const UNFINISHED = 'The last reply is unfinished. It goes on here, unless another process is still at it.';
+
 function stream(method: string): z.ZodType {
   return z.custom((value) => isRecord(value) && typeof value[method] === 'function', 'expected a stream');
 }
@@ -84,8 +86,7 @@ export async function launchConsole(
     if (banner) transcript.note(banner);
     if (summary.mode !== 'default') transcript.note(describeMode(summary.mode), 'yellow');
     transcript.replay(recent(messages, recap));
-    if (summary.status === 'running')
-      transcript.note('This session stopped in mid-reply. Going on.', 'yellow');
+    if (summary.status === 'running') transcript.note(UNFINISHED, 'yellow');
 
     const endings = [relay(), conversation.over, ...(signal ? [stopped(signal).then(() => undefined)] : [])];
     conversation.continueFrom(summary);

@@ -1,7 +1,13 @@
+import { ReadStream } from 'node:tty';
 import type { Paint, Style } from './style.ts';
 
 /** How long input that is already on its way gets to arrive before a prompt appears. */
 export const SETTLE_MS = 150;
+
+/** Turns a terminal's own line editing off or on. A terminal that has hung up, or any other input, is left alone. */
+export function setRaw(input: NodeJS.ReadableStream, raw: boolean): void {
+  if (input instanceof ReadStream && !input.destroyed) input.setRawMode(raw);
+}
 
 /** Where a conversation is shown. All text must be inert already. */
 export interface Page {

@@ -2,7 +2,7 @@ import { emitKeypressEvents, type Key } from 'node:readline';
 import stringWidth from 'string-width';
 import { inert } from '../inert.ts';
 import { LineEditor } from './line-editor.ts';
-import { type Listener, type Prompt, type Screen, SETTLE_MS } from './screen.ts';
+import { type Listener, type Prompt, type Screen, setRaw, SETTLE_MS } from './screen.ts';
 import { type Footer, TerminalPage } from './terminal-page.ts';
 
 /** A prompt waits for this much quiet while a message is being typed. */
@@ -20,7 +20,7 @@ export class TerminalScreen extends TerminalPage implements Screen {
   readonly #listener: Listener;
   readonly #draft = new LineEditor((text) => this.#listener.message(text));
   readonly #reply = new LineEditor((text) => this.#answered(text));
-  readonly #spinner = setInterval(() => this.#status().length > 0 && this.redraw(), SPIN_MS);
+  readonly #spinner = setInterval(() => this.#spin(), SPIN_MS);
 
   #status: () => string[] = () => [];
   #coming: Prompt | undefined;
@@ -28,6 +28,7 @@ export class TerminalScreen extends TerminalPage implements Screen {
   #timer: NodeJS.Timeout | undefined;
   #paste: string | undefined;
   #aboutToLeave = false;
+  #spinning = false;
 
   constructor(input: NodeJS.ReadStream, output: NodeJS.WriteStream, listener: Listener) {
     super(output);
@@ -38,6 +39,7 @@ export class TerminalScreen extends TerminalPage implements Screen {
     emitKeypressEvents(input);
     input.on('keypress', this.#pressed).on('end', listener.leave).on('error', listener.leave).resume();
     output.on('resize', this.#resized);
+    process.on('exit', this.#exiting);
     this.#takeKeyboard(true);
     this.redraw();
   }
@@ -69,20 +71,28 @@ export class TerminalScreen extends TerminalPage implements Screen {
     const { leave } = this.#listener;
     this.#input.off('keypress', this.#pressed).off('end', leave).off('error', leave).pause();
     this.#output.off('resize', this.#resized);
+    process.off('exit', this.#exiting);
   }
 
   protected override footer(): Footer {
     const { bold, cyan, dim } = this.style;
+    this.#spinning = false;
     if (this.#shown) {
       const kept = this.#draft.empty ? [] : [dim(`Your draft is kept: ${this.#draft.view(40).before}`)];
       return this.#withLine([bold(this.#shown.label)], this.#reply, `${bold('?')} `, kept);
     }
 
     const [first, ...rest] = this.#status();
+    this.#spinning = first !== undefined;
     const spinner = cyan(SPINNER.charAt(Math.floor(Date.now() / SPIN_MS) % SPINNER.length));
     const above = first === undefined ? [''] : ['', `${spinner} ${first}`, ...rest];
     const hint = this.#aboutToLeave ? [dim('Press Ctrl+C again to leave.')] : [];
     return this.#withLine(above, this.#draft, `${cyan('>')} `, hint);
+  }
+
+  /** Also draws once after the status has gone, to take it away. */
+  #spin(): void {
+    if (this.#spinning || this.#status().length > 0) this.redraw();
   }
 
   #withLine(above: string[], editor: LineEditor, mark: string, below: string[]): Footer {
@@ -92,7 +102,7 @@ export class TerminalScreen extends TerminalPage implements Screen {
   }
 
   #takeKeyboard(take: boolean): void {
-    if (!this.#input.destroyed) this.#input.setRawMode(take);
+    setRaw(this.#input, take);
     this.#output.write(take ? MARK_PASTES : STOP_MARKING_PASTES);
   }
 
@@ -120,6 +130,8 @@ export class TerminalScreen extends TerminalPage implements Screen {
   }
 
   readonly #resized = (): void => this.redraw();
+
+  readonly #exiting = (): void => this.#takeKeyboard(false);
 
   readonly #pressed = (text: string | undefined, key: Key): void => {
     const editor = this.#shown ? this.#reply : this.#draft;
