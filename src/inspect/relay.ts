@@ -32,7 +32,7 @@ export interface Inspector {
   url: string;
   /** For the `inspect` option of `createAgent` or `createActor`. */
   inspect: (event: InspectionEvent) => void;
-  close(): Promise<void>;
+  close: () => Promise<void>;
 }
 
 const optionsSchema = z.strictObject({
