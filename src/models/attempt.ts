@@ -2,6 +2,7 @@ import { createParser } from 'eventsource-parser';
 import { type ErrorCode, messageOf } from '../core/errors.ts';
 import { isRecord } from '../core/json.ts';
 import type { ModelResponse } from '../core/model.ts';
+import { MAX_DELTA_SIZE } from './delta-pattern.ts';
 import { failure, networkFailure, parseBody, redact, ReportedError, reportedFailure } from './failures.ts';
 import type { ModelOptions } from './options.ts';
 import type { Cancel, Connection, Receiver } from './transport/connection.ts';
@@ -30,7 +31,7 @@ class Attempt<Event> implements Receiver {
   readonly #plan: Plan<Event>;
   readonly #resolve: (response: ModelResponse) => void;
   readonly #reject: (error: unknown) => void;
-  readonly #parser = createParser({ onEvent: ({ data }) => this.#onData(data) });
+  readonly #parser = createParser({ onEvent: this.#onEvent.bind(this) });
   readonly #maxSize: number;
   #cancel: Cancel | undefined;
   #timer: ReturnType<typeof setInterval>;
@@ -103,7 +104,18 @@ class Attempt<Event> implements Receiver {
     return this.#reading;
   }
 
-  #onData(data: string): void {
+  /** Runs for every token, so a plain delta goes straight to the reader. */
+  #onEvent({ data }: { data: string }): void {
+    try {
+      const mayBeDelta = this.#phase === 'streaming' && data.length <= MAX_DELTA_SIZE;
+      if (mayBeDelta && this.#plan.reader.skim(data)) this.#quietTicks = 0;
+      else this.#parse(data);
+    } catch (error) {
+      this.#throw(this.#unreadable(error));
+    }
+  }
+
+  #parse(data: string): void {
     if (!this.#reading || data === '') return;
     if (data === '[DONE]') return this.#close();
 

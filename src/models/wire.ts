@@ -8,6 +8,11 @@ export type Progress = 'idle' | 'more' | 'end';
 export interface Reader<Event> {
   /** Throws a `ReportedError` for an error event. */
   read(event: Event): Progress;
+  /**
+   * A shortcut for an event that is a plain delta: does just what `read` would, without parsing it.
+   * For any other text it does nothing and returns false.
+   */
+  skim(data: string): boolean;
   /** The response, or undefined if the provider has not said that it is whole. */
   result(): ModelResponse | undefined;
 }

@@ -67,13 +67,21 @@ describe.each(WIRES)('an agent on the $wire wire', ({ wire, id, create }) => {
 
   it('waits as long as Retry-After asks', async () => {
     const server = await strictServer(forecaster, {
-      faults: [{ type: 'status', status: 429, retryAfter: 0.2 }],
+      faults: [{ type: 'status', status: 429, retryAfter: 20 }],
     });
-    const run = sessionOf(modelAt(server)).send('Weather?');
+    const session = sessionOf(modelAt(server));
+    const run = session.send('Weather?');
 
-    const retry = (await eventsOf(run)).find((event) => event.type === 'retry');
-    expect(retry.delayMs).toBeGreaterThanOrEqual(200);
-    expect(await run.result).toMatchObject(ANSWERED);
+    let retry;
+    for await (const event of run) {
+      if (event.type !== 'retry') continue;
+      retry = event;
+      await session.interrupt();
+    }
+    // The event tells what is left of the wait.
+    expect(retry.delayMs).toBeGreaterThan(15_000);
+    expect(retry.delayMs).toBeLessThanOrEqual(20_000);
+    expect(server.requests).toHaveLength(1);
   });
 
   it.each(WIRES.filter((other) => other.wire !== wire))(

@@ -2,7 +2,9 @@ import { isRecord } from '../../core/json.ts';
 import type { ReasoningBlock } from '../../core/messages.ts';
 import type { FinishReason, ModelResponse, ModelStream } from '../../core/model.ts';
 import type { Usage } from '../../core/usage.ts';
+import { deltaPattern, deltaText, INDEX, inertField, TEXT } from '../delta-pattern.ts';
 import { ReportedError } from '../failures.ts';
+import { StreamedText } from '../streamed-text.ts';
 import { finalContent, type Progress, type Reader, tokenCount } from '../wire.ts';
 import { CallAssembler, type CallFragment } from './calls.ts';
 
@@ -44,6 +46,23 @@ export interface ChatChunk {
   usage?: ChatUsage | null;
   error?: unknown;
 }
+
+const IN_CHUNK = inertField(
+  ['choices', 'usage', 'error', 'object'],
+  [String.raw`"object":"chat\.completion\.chunk"`, '"usage":null'],
+);
+const IN_CHOICE = inertField(
+  ['index', 'delta', 'usage', 'finish_reason'],
+  ['"index":0', '"finish_reason":null'],
+);
+
+const DELTA = deltaPattern(
+  String.raw`(?:${IN_CHUNK},)*"choices":\[\{(?:${IN_CHOICE},)*"delta":\{(?:"role":"assistant",|"\w+":null,)*`,
+  `(?:"(content|reasoning_content|reasoning)":${TEXT}`,
+  String.raw`|"tool_calls":\[\{"index":${INDEX},"function":\{"arguments":${TEXT}\}\}\])`,
+  // A key that came again would replace its value.
+  String.raw`(?:,"role":"assistant"|,"(?!\1"|tool_calls")\w+":null)*\}(?:,${IN_CHOICE})*\}\](?:,${IN_CHUNK})*`,
+);
 
 function finishOf(reason: string): FinishReason {
   if (/length|max_tokens/i.test(reason)) return 'length';
@@ -88,12 +107,13 @@ export class ChatReader implements Reader<ChatChunk> {
   readonly #stream: ModelStream;
   #assembler: CallAssembler | undefined;
   #id: string | undefined;
-  #text = '';
-  #reasoning = '';
+  readonly #text = new StreamedText();
+  readonly #reasoning = new StreamedText();
   #reasoningField: string | undefined;
   #details: Record<string, unknown>[] | undefined;
   /** Reasoning has come, and nothing else has yet. */
   #thinking = false;
+  #answering = false;
   #refused = false;
   #finish: FinishReason | undefined;
   #usage: ChatUsage = {};
@@ -120,13 +140,26 @@ export class ChatReader implements Reader<ChatChunk> {
     return 'more';
   }
 
+  skim(data: string): boolean {
+    // Until the response has an id, a chunk's may be news.
+    const match = this.#id ? DELTA.exec(data) : null;
+    if (!match) return false;
+
+    const field = match[1];
+    const text = deltaText(match[2] ?? match[4]!);
+    if (field === 'content') this.#say(text);
+    else if (field) this.#think(text, field === 'reasoning' ? 'reasoning' : 'reasoning_content');
+    else this.#readDelta({ tool_calls: [{ index: Number(match[3]), function: { arguments: text } }] });
+    return true;
+  }
+
   result(): ModelResponse | undefined {
     if (!this.#finish) return undefined;
 
     const finish = this.#refused ? 'refusal' : this.#finish;
     const content: ModelResponse['content'] = [
       this.#reasoningBlock(),
-      { type: 'text', text: this.#text },
+      { type: 'text', text: this.#text.toString() },
       ...(this.#assembler?.calls ?? []),
     ];
     return { content: finalContent(content, finish), finish, usage: usageOf(this.#usage), id: this.#id };
@@ -165,29 +198,30 @@ export class ChatReader implements Reader<ChatChunk> {
   #think(text: unknown, field: string | undefined): void {
     if (typeof text !== 'string' || text === '') return;
     this.#progress = 'more';
-    this.#thinking = this.#text === '' && !this.#assembler;
+    this.#thinking = !this.#answering;
     this.#reasoningField = field;
-    this.#reasoning += text;
+    this.#reasoning.add(text);
     this.#stream.reasoning(text);
   }
 
   #say(text: unknown): void {
     if (typeof text !== 'string' || text === '') return;
     this.#advance();
-    this.#text += text;
+    this.#text.add(text);
     this.#stream.text(text);
   }
 
   /** This wire has no end marker for reasoning: it is complete when the answer begins. */
   #advance(): void {
     this.#progress = 'more';
+    this.#answering = true;
     if (!this.#thinking) return;
     this.#thinking = false;
     this.#stream.reasoned(this.#reasoningBlock());
   }
 
   #reasoningBlock(): ReasoningBlock {
-    const block: ReasoningBlock = { type: 'reasoning', text: this.#reasoning };
+    const block: ReasoningBlock = { type: 'reasoning', text: this.#reasoning.toString() };
     if (this.#details) block.meta = { details: structuredClone(this.#details) };
     else if (this.#reasoningField) block.meta = { field: this.#reasoningField };
     return block;

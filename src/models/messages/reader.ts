@@ -1,6 +1,8 @@
 import type { FinishReason, ModelResponse, ModelStream } from '../../core/model.ts';
 import type { Usage } from '../../core/usage.ts';
+import { deltaPattern, deltaText, INDEX, TEXT } from '../delta-pattern.ts';
 import { parseBody, ReportedError } from '../failures.ts';
+import { StreamedText } from '../streamed-text.ts';
 import { finalContent, type Progress, type Reader, tokenCount } from '../wire.ts';
 
 const COUNTS = [
@@ -47,11 +49,16 @@ type Block = ModelResponse['content'][number];
 interface Slot {
   start: WireBlock;
   /** Its text, thinking or input so far. */
-  streamed: string;
+  streamed: StreamedText;
   signature: string;
   /** Its place among the calls. */
   place: number;
 }
+
+const DELTA = deltaPattern(
+  `"type":"content_block_delta","index":${INDEX},`,
+  String.raw`"delta":\{"type":"\w+","(?:text|thinking|partial_json)":${TEXT}\}`,
+);
 
 function finishOf(reason: string | undefined): FinishReason {
   switch (reason) {
@@ -71,7 +78,10 @@ function finishOf(reason: string | undefined): FinishReason {
   }
 }
 
-function toBlock({ start, streamed, signature }: Slot): Block {
+function toBlock(slot: Slot): Block {
+  const { start, signature } = slot;
+  const streamed = slot.streamed.toString();
+
   switch (start.type) {
     case 'text':
       return { type: 'text', text: streamed };
@@ -133,6 +143,12 @@ export class MessagesReader implements Reader<MessagesEvent> {
     }
   }
 
+  skim(data: string): boolean {
+    const match = DELTA.exec(data);
+    if (match) this.#report(this.#slotAt(Number(match[1])), deltaText(match[2]!));
+    return match !== null;
+  }
+
   result(): ModelResponse | undefined {
     return this.#result;
   }
@@ -155,7 +171,7 @@ export class MessagesReader implements Reader<MessagesEvent> {
 
   #open(index: number | undefined, start: WireBlock): void {
     const isCall = start.type === 'tool_use';
-    const slot = { start, streamed: '', signature: '', place: isCall ? this.#calls++ : -1 };
+    const slot = { start, streamed: new StreamedText(), signature: '', place: isCall ? this.#calls++ : -1 };
     this.#slots.push(slot);
     this.#byIndex.set(index, slot);
 
@@ -167,8 +183,11 @@ export class MessagesReader implements Reader<MessagesEvent> {
     if (delta.signature) slot.signature += delta.signature;
 
     const text = delta.text ?? delta.thinking ?? delta.partial_json;
-    if (typeof text !== 'string' || text === '') return;
-    slot.streamed += text;
+    if (typeof text === 'string' && text !== '') this.#report(slot, text);
+  }
+
+  #report(slot: Slot, text: string): void {
+    slot.streamed.add(text);
 
     const { type, name = '' } = slot.start;
     if (type === 'text') this.#stream.text(text);

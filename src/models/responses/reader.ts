@@ -1,5 +1,7 @@
 import type { FinishReason, ModelResponse, ModelStream } from '../../core/model.ts';
+import { deltaPattern, deltaText, INDEX, inertField, NAME, TEXT } from '../delta-pattern.ts';
 import { ReportedError } from '../failures.ts';
+import { StreamedText } from '../streamed-text.ts';
 import { finalContent, type Progress, type Reader, tokenCount } from '../wire.ts';
 
 interface Item {
@@ -46,7 +48,7 @@ type Block = ModelResponse['content'][number];
 /** An output item, and what has been reported of it. */
 interface Slot {
   item: Item;
-  streamed: string;
+  streamed: StreamedText;
   /** Its place among the calls. */
   place: number;
   /** Set once the item is done. */
@@ -54,6 +56,16 @@ interface Slot {
 }
 
 const KNOWN_ITEMS = new Set(['message', 'reasoning', 'function_call']);
+
+const INERT = `(?:,${inertField(['type', 'delta', 'item_id', 'output_index'])})*`;
+
+/** OpenAI has sent `delta` both before and after the fields that place it. */
+const DELTA = deltaPattern(
+  String.raw`"type":"response\.(?:(output_text)|(reasoning)(?:_summary)?_text|function_call_arguments)\.delta"`,
+  `${INERT}(?:,"delta":${TEXT}${INERT})?`,
+  `,"item_id":${NAME}${INERT},"output_index":${INDEX}${INERT}`,
+  `(?:,"delta":${TEXT}${INERT})?`,
+);
 
 function joinParts(parts: Item['content'], separator = ''): string {
   return (parts ?? []).map((part) => part.text ?? part.refusal ?? '').join(separator);
@@ -70,14 +82,17 @@ function toBlock({ item, streamed }: Slot): Block {
   const { id } = item;
   if (item.type === 'function_call') {
     const call = { providerId: item.call_id || undefined, name: item.name ?? '' };
-    const text = item.arguments || streamed;
+    const text = item.arguments || streamed.toString();
     return withMeta({ type: 'tool_call', ...call, arguments: text }, { id, namespace: item.namespace });
   }
   if (item.type === 'message') {
-    return withMeta({ type: 'text', text: joinParts(item.content) || streamed }, { id, phase: item.phase });
+    return withMeta(
+      { type: 'text', text: joinParts(item.content) || streamed.toString() },
+      { id, phase: item.phase },
+    );
   }
 
-  const text = joinParts(item.summary, '\n\n') || joinParts(item.content) || streamed;
+  const text = joinParts(item.summary, '\n\n') || joinParts(item.content) || streamed.toString();
   const encrypted = item.encrypted_content;
   // Reasoning that cannot be replayed still marks its message as one whose ids must not be.
   return { type: 'reasoning', text, meta: encrypted ? { id, encrypted, summary: item.summary ?? [] } : {} };
@@ -132,6 +147,17 @@ export class ResponsesReader implements Reader<ResponsesEvent> {
     }
   }
 
+  skim(data: string): boolean {
+    const match = DELTA.exec(data);
+    const written = match?.[6] ?? match?.[3];
+    if (!match || !written) return false;
+
+    const type = match[1] ? 'message' : match[2] ? 'reasoning' : 'function_call';
+    const index = Number(match[5]);
+    this.#report(this.#find(index, type, match[4]) ?? this.#open(index, { type }), deltaText(written));
+    return true;
+  }
+
   result(): ModelResponse | undefined {
     return this.#result;
   }
@@ -141,7 +167,7 @@ export class ResponsesReader implements Reader<ResponsesEvent> {
     // The first copy of encrypted reasoning may be incomplete.
     const slot = {
       item: { ...item, encrypted_content: null },
-      streamed: '',
+      streamed: new StreamedText(),
       place: isCall ? this.#calls++ : -1,
     };
     this.#slots.push(slot);
@@ -169,7 +195,7 @@ export class ResponsesReader implements Reader<ResponsesEvent> {
 
   #report(slot: Slot, delta: string): void {
     const { type, name = '' } = slot.item;
-    slot.streamed += delta;
+    slot.streamed.add(delta);
 
     if (type === 'message') this.#stream.text(delta);
     else if (type === 'reasoning') this.#stream.reasoning(delta);
@@ -185,8 +211,9 @@ export class ResponsesReader implements Reader<ResponsesEvent> {
     slot.item = item;
     const block = toBlock(slot);
     const whole = block.type === 'tool_call' ? block.arguments : block.text;
-    if (whole.length > slot.streamed.length && whole.startsWith(slot.streamed)) {
-      this.#report(slot, whole.slice(slot.streamed.length));
+    const streamed = slot.streamed.toString();
+    if (whole.length > streamed.length && whole.startsWith(streamed)) {
+      this.#report(slot, whole.slice(streamed.length));
     }
 
     slot.block = block;
