@@ -141,16 +141,14 @@ describe.each(WIRES)('skimming on the $folder wire', ({ folder, Reader, opening,
 
   it('agrees with parsing when any field is added anywhere, even twice', () => {
     const fields = KEYS.flatMap((key) => VALUES.map((value) => `"${key}":${value}`));
-    let skimmed = 0;
 
     for (const json of deltas('word').map(toJson)) {
       for (const { 0: mark, index } of json.matchAll(/[{,}]/g)) {
         const insert = (field) => (mark === '{' ? `{${field},` : `,${field}${mark}`);
         const events = fields.map((field) => json.slice(0, index) + insert(field) + json.slice(index + 1));
-        skimmed += skimmedOf(Reader, around(events));
+        expect(skimmedOf(Reader, around(events))).toBeLessThan(events.length);
       }
     }
-    expect(skimmed).toBeGreaterThan(0);
   });
 
   const streams = process.env.AGENTCHART_STREAMS;
