@@ -21,8 +21,9 @@ export interface SqliteStore extends Store {
 const settingsSchema = z.strictObject({
   path: z
     .string()
-    .regex(/\S/, 'must not be blank')
-    .refine((path) => !/^\s*[a-z][a-z\d+]+:\/\//i.test(path), 'expected the path of a file, not a URL'),
+    .trim() // As the driver does, which would otherwise open another file than the one made private.
+    .min(1, 'must not be blank')
+    .refine((path) => !/^[a-z][a-z\d+]+:\/\//i.test(path), 'expected the path of a file, not a URL'),
   lockTimeoutMs: z.number().nonnegative().default(10_000),
 });
 
@@ -37,7 +38,8 @@ export function sqliteStore(path: string, options: SqliteStoreOptions = {}): Sql
     'invalid_config',
     'Invalid SQLite store',
   );
-  const connection = new Connection(path === IN_MEMORY ? path : resolve(path), settings.lockTimeoutMs);
+  const location = settings.path === IN_MEMORY ? IN_MEMORY : resolve(settings.path);
+  const connection = new Connection(location, settings.lockTimeoutMs);
 
   return {
     read: (id, after = 0) => connection.read((tables) => tables.read(toColumn(id), after)),

@@ -86,6 +86,16 @@ const CHECKS: Record<string, (store: Store, id: string) => Promise<void>> = {
     same(await (await take(store, id)).append({ consumed }), items.slice(-1), 'What still waits');
   },
 
+  async 'keeps the longest id with the longest key'(store) {
+    // Halves of surrogate pairs take the most room once escaped, and in this order they compress poorly.
+    const units = Array.from({ length: 512 }, (_, index) => 0xd800 + ((index ** 3 % 1031) % 1024));
+    const [id, key] = [String.fromCharCode(...units.slice(0, 256)), String.fromCharCode(...units.slice(256))];
+
+    same(await store.post(id, item(key)), true, 'Posting');
+    same(await (await take(store, id)).append(), [item(key)], 'The inbox');
+    same(await store.post(id, item(key)), false, 'Posting again');
+  },
+
   async 'keeps values of 10 MB'(store, id) {
     const text = '0123456789 é😀\n'.repeat(700_000);
     await store.post(id, item('large', text));

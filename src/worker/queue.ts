@@ -21,7 +21,10 @@ export function queueMigrations(database: Database): string[] {
   const queue = `"${queueSchemaOf(database)}"`;
 
   return [
-    `create function ${schema}.enqueue(_id text, _priority integer) returns void language plpgsql as $$
+    `-- Every add_job uses up a 32-bit task id without keeping it. At the last one, all posts would fail.
+     alter table ${queue}._private_tasks alter id set cycle;
+
+     create function ${schema}.enqueue(_id text, _priority integer) returns void language plpgsql as $$
      declare added bigint;
      begin
        select id into added from ${queue}.add_job('${TASK}', json_build_object('session', _id), priority => _priority);

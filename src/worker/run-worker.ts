@@ -69,7 +69,9 @@ function advancing(agent: WorkerAgent): (payload: unknown) => Promise<void> {
     try {
       while (wanted.delete(sessionId)) await agent.advance(sessionId);
     } catch (error) {
-      throw new Error(`session ${JSON.stringify(sessionId)}: ${messageOf(error)}`, { cause: error });
+      // The queue stores this text, and one report that PostgreSQL refuses would hold up all later ones.
+      const reason = messageOf(error).toWellFormed().replaceAll('\0', '\ufffd');
+      throw new Error(`session ${JSON.stringify(sessionId)}: ${reason}`, { cause: error });
     } finally {
       running.delete(sessionId);
       wanted.delete(sessionId);

@@ -41,6 +41,14 @@ describe('the SQLite store', () => {
     expect(modes).toEqual([0o700, 0o600, 0o600, 0o600]);
   });
 
+  it('ignores blanks around the path, as the driver does', async () => {
+    const path = newPath();
+    await open(`${path}\n`).post('a', item('k'));
+
+    expect(fs.readdirSync(dirname(path))).toEqual(['agent.db', 'agent.db-shm', 'agent.db-wal']);
+    expect(fs.statSync(path).mode & 0o777).toBe(0o600);
+  });
+
   it('lets several processes create one file at once and take turns on one session', async () => {
     const path = newPath();
     const children = [1, 2, 3, 4].map(() => execa('node', [...script('take-turns'), path], { ipc: true }));

@@ -114,6 +114,27 @@ describe.skipIf(!hasPostgres)("a worker's queue (needs PostgreSQL)", () => {
     expect(warnings[0]).toContain('session "bad": unreadable');
   });
 
+  it('reports a failure whose message PostgreSQL could not hold as it is', async () => {
+    const { store, jobs } = open();
+    await work(store, { sweepMs: NEVER, onWarning() {} }, () => Promise.reject(new Error('a\0b\ud800')));
+    await store.post('bad', item('k'));
+
+    await eventually(async () =>
+      expect(await jobs()).toMatchObject([{ last_error: 'session "bad": a\ufffdb\ufffd' }]),
+    );
+  });
+
+  it('takes more than 2³¹ posts in its life', async () => {
+    const { store, schema } = open();
+    await work(store, { sweepMs: NEVER });
+    await pool.query(`select setval(pg_get_serial_sequence($1, 'id'), 2147483646)`, [
+      `${schema}_queue._private_tasks`,
+    ]);
+    for (const id of ['a', 'b', 'c']) await store.post(id, item('k'));
+
+    await eventually(async () => expect(await finished(store)).toEqual(['a', 'b', 'c']));
+  });
+
   it('gives a session one slot, however much is posted to it while it runs', async () => {
     const { store } = open();
     const held = deferred();
