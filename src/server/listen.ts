@@ -23,6 +23,7 @@ async function relayStream(body: ReadableStream<Uint8Array>, outgoing: ServerRes
     wake();
   };
   outgoing.on('drain', () => wake()).on('close', leave);
+  reader.closed.catch(() => outgoing.destroy());
   if (outgoing.destroyed) leave();
 
   for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {

@@ -1,8 +1,11 @@
 import { z } from 'zod';
 import type { Awaitable } from '../core/awaitable.ts';
 
-/** What a request wants to do with a session. `answer` settles pending requests; `write` is any other command. */
-export type Action = 'create' | 'read' | 'write' | 'answer' | 'delete';
+/**
+ * What a request wants to do with a session. `answer` settles pending requests; `write` is any other command.
+ * `fork` takes a copy, with the session's permission mode, grants and waiting approvals.
+ */
+export type Action = 'create' | 'read' | 'write' | 'answer' | 'fork' | 'delete';
 
 /** What `authorize` is asked. */
 export interface Access {

@@ -66,6 +66,12 @@ export class Outlet {
     this.#stop();
   }
 
+  /** Ends it without waiting for the reader, whose connection would otherwise stay open for good. */
+  abandon(): void {
+    this.#controller.error(new Error('The reader of an event stream stopped reading'));
+    this.#stop();
+  }
+
   readonly #flush = (): void => {
     if (this.#text && !this.ended.signal.aborted) this.#controller.enqueue(encoder.encode(this.#text));
     this.#text = '';

@@ -35,8 +35,9 @@ export interface Route extends Description<unknown, unknown, unknown> {
 }
 
 const NO_QUERY = z.strictObject({});
+const utf8 = new TextDecoder('utf-8', { fatal: true });
 
-async function readText({ headers, body }: Request, maxBytes: number): Promise<string> {
+async function readBytes({ headers, body }: Request, maxBytes: number): Promise<Uint8Array> {
   function check(size: number): void {
     if (size > maxBytes) throw new Refusal('too_large', `The body is larger than ${maxBytes} bytes`);
   }
@@ -49,14 +50,14 @@ async function readText({ headers, body }: Request, maxBytes: number): Promise<s
     check((size += chunk.length));
     chunks.push(chunk);
   }
-  return new TextDecoder().decode(Buffer.concat(chunks));
+  return Buffer.concat(chunks);
 }
 
 async function readJson(request: Request, maxBytes: number): Promise<unknown> {
-  const text = await readText(request, maxBytes);
+  const bytes = await readBytes(request, maxBytes);
   let data: unknown;
   try {
-    data = JSON.parse(text.trim() || '{}');
+    data = JSON.parse(utf8.decode(bytes).trim() || '{}');
   } catch (error) {
     throw new AgentError('invalid_input', `The body is not JSON: ${messageOf(error)}`);
   }

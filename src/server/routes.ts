@@ -72,9 +72,10 @@ function lifecycleRoutes(streams: Streams): Route[] {
         status: 201,
         returns: justId,
       },
-      async ({ caller, id, body }) => ({
-        id: (await forkSession(caller, await caller.open('read', id), body)).id,
-      }),
+      async ({ caller, id, body }) => {
+        await caller.allowed('read', id);
+        return { id: (await forkSession(caller, await caller.open('fork', id), body)).id };
+      },
     ),
     route(
       {

@@ -54,7 +54,7 @@ export class Streams {
     const { signal } = outlet.ended;
     const timer = setInterval(() => {
       if (!outlet.full) outlet.write(': keep-alive\n\n');
-      else if (++outlet.stalls >= MAX_STALLS) return outlet.end();
+      else if (++outlet.stalls >= MAX_STALLS) return outlet.abandon();
       caller.confirm(sessionId).catch(() => outlet.end());
     }, this.#settings.keepAliveMs);
 

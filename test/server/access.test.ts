@@ -121,6 +121,15 @@ test('a body past the limit is refused, whether or not it states its length', as
   expect((await api.post('/sessions', { message: 'x'.repeat(900) })).status).toBe(201);
 });
 
+test('a body that is not UTF-8 is refused, not mended', async () => {
+  const { server, agent } = await start();
+  const headers = { authorization: `Bearer ${server.token}` };
+  const body = Buffer.from('{"message":"café"}', 'latin1');
+  const response = await fetch(`${server.url}/api/sessions`, { method: 'POST', headers, body });
+  expect([response.status, await response.text()]).toEqual([400, expect.stringContaining('utf-8')]);
+  expect(await agent.sessions()).toEqual([]);
+});
+
 describe('with users', () => {
   const [ann, bob] = [{ 'x-user': 'ann' }, { 'x-user': 'bob' }];
 
@@ -181,6 +190,16 @@ describe('with users', () => {
       403,
     );
     expect(refunds).toEqual([]);
+  });
+
+  test('one who may only read a session cannot fork it to get its grants and approvals', async () => {
+    const authorize = ({ user, action }) => user === 'ann' || action === 'read' || action === 'create';
+    const { api } = await startWithOwners({ authorize });
+    await park(api, 's', ann);
+
+    expect((await api.get('/sessions/s/messages', bob)).status).toBe(200);
+    expect(await api.post('/sessions/s/fork', {}, bob)).toEqual(refusal(403, 'forbidden'));
+    expect((await api.post('/sessions/s/fork', {}, ann)).status).toBe(201);
   });
 
   test('a stream ends when its reader loses access', async () => {

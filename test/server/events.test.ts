@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { get } from 'node:http';
+import { finished } from 'node:stream/promises';
 import { expect, test } from 'vitest';
 import { agentEventSchema, memoryStore } from 'agentchart';
 import { createHandler } from 'agentchart/server';
@@ -104,12 +107,9 @@ test('a quiet stream gets comments, and ends when its session is deleted or the 
 });
 
 /** A stream that nobody reads, of a reply with 30,000 tokens. No socket buffers stand in between. */
-async function unread(options) {
+async function unread() {
   const { agent } = shop({ model: scriptedModel(() => 'word '.repeat(30_000)) });
-  const api = clientOf(
-    { url: 'http://localhost', token: 't' },
-    createHandler(agent, { token: 't', ...options }),
-  );
+  const api = clientOf({ url: 'http://localhost', token: 't' }, createHandler(agent, { token: 't' }));
   await api.post('/sessions', { id: 's' });
   const response = await api.raw('GET', '/sessions/s/events');
   await api.post('/sessions/s/messages?wait=true', { message: 'go' });
@@ -129,8 +129,13 @@ test('a slow reader loses live events and no durable one', async () => {
   expect(events.length).toBeLessThan(12_000);
 });
 
-test('a reader that has stopped is let go, with little held for it', async () => {
-  const { api, response } = await unread({ keepAliveMs: 10, maxStreams: 1 });
+test('a reader that has stopped loses its connection', async () => {
+  const { api, agent, server } = await start({ keepAliveMs: 20, maxStreams: 1 });
+  // More than the sockets' own buffers take.
+  for (let note = 0; note < 24; note++) await agent.session('s').observe('x'.repeat(1_000_000));
+
+  const headers = { authorization: `Bearer ${server.token}` };
+  const [response] = await once(get(`${server.url}/api/sessions/s/events`, { headers }), 'response');
   await until(async () => expect((await api.raw('HEAD', '/sessions/s/events')).status).toBe(200));
-  expect((await response.text()).length).toBeLessThan(200_000);
+  await expect(finished(response.resume())).rejects.toMatchObject({ code: 'ECONNRESET' });
 });
