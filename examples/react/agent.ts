@@ -9,7 +9,7 @@ const refund = tool({
   execute: ({ order, cents }) => `Refunded $${(cents / 100).toFixed(2)} for order ${order}.`,
 });
 
-// No API key belongs in a browser. docs/embedding.md shows how to reach a real model through your own server.
+// No API key belongs in a browser. For a real model, point its `baseURL` at a server of your own.
 const model = scriptedModel(
   ({ messages }) => {
     const last = messages.at(-1);

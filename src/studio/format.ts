@@ -23,10 +23,18 @@ export function formatJson(value: unknown): string {
   return JSON.stringify(value, undefined, 2) ?? '';
 }
 
-/** A call's arguments on one line. */
-export function formatArguments(input: unknown): string {
-  const pairs = Object.entries(input ?? {}).map(([key, value]) => `${key}: ${JSON.stringify(value)}`);
-  return pairs.join(', ').slice(0, 200);
+function formatValue(value: unknown): string {
+  if (typeof value === 'string') return value.slice(0, 200);
+  if (!Array.isArray(value)) return JSON.stringify(value).slice(0, 200);
+  if (value.some((item) => typeof item === 'object')) return `(${value.length})`;
+  return value.slice(0, 20).map(formatValue).join(', ');
+}
+
+/** A call's first arguments by name, each short enough for one line. */
+export function formatArguments(input: unknown): [name: string, value: string][] {
+  return Object.entries(input ?? {})
+    .slice(0, 8)
+    .map(([name, value]) => [name, formatValue(value)]);
 }
 
 /** Spells out characters that are invisible or reorder text, so that what is approved is what was read. */

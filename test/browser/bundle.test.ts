@@ -27,8 +27,9 @@ test('the root entry point bundles from its own code and three libraries, with n
   const sources = chunks
     .flatMap(({ moduleIds }) => moduleIds)
     .map((id) => /node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(id)?.[1] ?? id);
+  // The bundler's own modules start with a NUL. The stand-in for a Node built-in does not.
   const foreign = sources.filter(
-    (id) => !id.startsWith(resolve('.').replaceAll('\\', '/')) && !id.includes('rolldown'),
+    (id) => !id.startsWith(resolve('.').replaceAll('\\', '/')) && !id.startsWith('\0'),
   );
   expect(new Set(foreign)).toEqual(new Set(['xstate', 'zod', '@cfworker/json-schema']));
   expect(bundle.imports).toEqual([]);

@@ -81,6 +81,7 @@ describe.skipIf(noChromium)('the studio (needs chromium on PATH)', () => {
 
     await page.getByRole('slider').fill('2');
     await lit(page, 'asking');
+    expect(await button(page, 'Approve').isDisabled()).toBe(true);
     await page.getByRole('slider').fill('0');
     await lit(page, 'reasoning');
 
@@ -99,6 +100,7 @@ describe.skipIf(noChromium)('the studio (needs chromium on PATH)', () => {
     await lit(page, 'done');
     await say(page, 'hostile');
     await lit(page, 'asking');
+    await page.getByText('Whole input').click();
     expect(await page.locator('.command').textContent()).toContain('\\u{202e}');
 
     await button(page, 'Approve').click();
@@ -131,7 +133,7 @@ describe.skipIf(noChromium)('the studio (needs chromium on PATH)', () => {
     await page.getByLabel('Input, as JSON').fill('{ "order": "81", "cents": 5 }');
     await button(page, 'Approve edited').click();
     await shows(page, 'Refunded 5 for 81');
-    await shows(page, 'order: "81", cents: 5');
+    await shows(page, /^cents 5$/);
 
     await say(page, 'refund');
     await button(page, 'Always allow').click();
@@ -152,11 +154,29 @@ describe.skipIf(noChromium)('the studio (needs chromium on PATH)', () => {
     await page.getByLabel('It failed').check();
     await button(page, 'Send result').click();
     await page.getByText('Nothing is waiting').waitFor();
+    await expect.poll(() => page.title(), { timeout: 45_000 }).toBe('agentchart studio');
 
     await page.getByRole('link', { name: 'question' }).click();
     await shows(page, /Result \(success\).*Blue/);
     await page.getByRole('link', { name: 'ship' }).click();
     await shows(page, 'Result (error): No van');
+  });
+
+  test('keeps the choices in sight on a small screen, and takes no answer from a second click', async () => {
+    const host = await desk();
+    const viewport = { width: 390, height: 600 };
+    const { page } = await open(`${host.server.studioUrl}&draft=refund`, { viewport });
+    await button(page, 'Send').click();
+
+    const { x, y, width, height } = await button(page, 'Approve').boundingBox();
+    await page.mouse.move(x + width / 2, y + height / 2);
+    await page.mouse.down({ clickCount: 2 });
+    await page.mouse.up({ clickCount: 2 });
+    const under = await page.evaluate(
+      `[...document.querySelectorAll('button:hover:enabled')].map((b) => b.innerText)`,
+    );
+    expect(under).toEqual(['Approve']);
+    expect(host.ran).toEqual([]);
   });
 
   test('settles a call that a restart cut short, after asking for the new token', async () => {
@@ -192,6 +212,9 @@ describe.skipIf(noChromium)('the studio (needs chromium on PATH)', () => {
     await shows(page, 'Reaches the model at its next step');
     await button(page, 'Stop').click();
     await shows(page, 'The reply was stopped');
+    expect(JSON.stringify(await host.agent.session(sessionIn(page)).messages())).toContain(
+      'Thinking it over',
+    );
   });
 
   test('can be worked by keyboard alone', async () => {

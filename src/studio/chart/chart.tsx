@@ -20,15 +20,19 @@ function Line({ line, lit }: { line: DrawnLine; lit: boolean }): ReactNode {
 }
 
 function Caption({ state }: { state: DrawnState }): ReactNode {
+  const targets = [...new Set(state.transitions.map(({ target }) => target))];
+  const causesOf = (to: string): string[] =>
+    state.transitions.filter(({ target }) => target === to).map(({ label }) => label || 'always');
+
   return (
     <figcaption data-state={state.id}>
       <p>
         <strong>{state.id}</strong> {state.description}
       </p>
       <ul aria-label="Transitions">
-        {state.transitions.map(({ label, target }, index) => (
-          <li key={index}>
-            {label || 'always'} → <b>{target}</b>
+        {targets.map((target) => (
+          <li key={target}>
+            {causesOf(target).join(', ')} → <b>{target}</b>
           </li>
         ))}
       </ul>

@@ -17,12 +17,20 @@ function Worker({ worker: { path, summary, state, calls, activity } }: { worker:
   );
 }
 
+function Arguments({ input }: { input: unknown }): ReactNode {
+  return formatArguments(input).map(([name, value]) => (
+    <span key={name} className="argument">
+      {name} <bdi>{value}</bdi>
+    </span>
+  ));
+}
+
 /** A tool call: one line, which opens to its input and result. */
 export function Call({ call }: { call: CallView }): ReactNode {
   const summary = (
     <>
       <code>{call.tool}</code>
-      <span className="quiet clipped">{call.summary || formatArguments(call.input)}</span>
+      <span className="quiet clipped">{call.summary || <Arguments input={call.input} />}</span>
       <Badge state={call.state} />
     </>
   );

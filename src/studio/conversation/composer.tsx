@@ -6,6 +6,8 @@ import { Problem } from '../shell/problem.tsx';
 interface ComposerProps {
   placeholder: string;
   autoFocus?: boolean;
+  /** The text that it starts with. */
+  draft?: string | undefined;
   onSend: (text: string) => Promise<unknown>;
   /** Given while a reply runs. */
   onSteer?: ((text: string) => Promise<unknown>) | undefined;
@@ -14,8 +16,9 @@ interface ComposerProps {
 }
 
 /** Where a message is written. The text stays until the server has it. */
-export function Composer({ placeholder, autoFocus, onSend, onSteer, onStop }: ComposerProps): ReactNode {
-  const [text, setText] = useState('');
+export function Composer(props: ComposerProps): ReactNode {
+  const { placeholder, autoFocus, draft = '', onSend, onSteer, onStop } = props;
+  const [text, setText] = useState(draft);
   const { busy, problem, run } = useAction();
   const ready = text.trim() !== '' && !busy;
 

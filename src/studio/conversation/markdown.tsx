@@ -2,9 +2,7 @@ import { Component, memo, type ReactNode } from 'react';
 import ReactMarkdown, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
 import { LongText } from './long-text.tsx';
-
-/** Parsing more than this would stall the page, so it is shown as it was written. */
-const MAX_LENGTH = 50_000;
+import { wouldStall } from './markdown-limits.ts';
 
 const PLUGINS = [remarkGfm];
 
@@ -33,7 +31,7 @@ class PlainOnFailure extends Component<{ text: string; children: ReactNode }> {
 
 /** A model's Markdown. HTML in it stays text, and it loads nothing. */
 export const Markdown = memo(function Markdown({ text }: { text: string }): ReactNode {
-  if (text.length > MAX_LENGTH) return <LongText text={text} />;
+  if (wouldStall(text)) return <LongText text={text} />;
   return (
     <PlainOnFailure text={text}>
       <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS}>

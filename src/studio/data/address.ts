@@ -2,8 +2,8 @@ import { useSyncExternalStore } from 'react';
 
 const TOKEN_KEY = 'agentchart.token';
 
-/** What the page shows. */
-export type Place = { page: 'new' | 'inbox' } | { page: 'session'; id: string };
+/** What the page shows. A `draft` is a first message that is ready to send. */
+export type Place = { page: 'new'; draft?: string } | { page: 'inbox' } | { page: 'session'; id: string };
 
 /** The bearer token, which lasts as long as the tab. */
 export function currentToken(): string | null {
@@ -50,5 +50,6 @@ function subscribe(changed: () => void): () => void {
 export function usePlace(): Place {
   const fragment = new URLSearchParams(useSyncExternalStore(subscribe, () => location.hash).slice(1));
   const id = fragment.get('session');
-  return id ? { page: 'session', id } : { page: fragment.has('inbox') ? 'inbox' : 'new' };
+  if (id) return { page: 'session', id };
+  return fragment.has('inbox') ? { page: 'inbox' } : { page: 'new', draft: fragment.get('draft') ?? '' };
 }

@@ -56,12 +56,17 @@ function choicesOf({ kind, rules, choices }: PendingRequest): Choice[] {
   }
 }
 
-function Subject({ request: { command, diff, input } }: { request: PendingRequest }): ReactNode {
+function Subject({ request: { tool, command, diff, input } }: { request: PendingRequest }): ReactNode {
+  // A tool with no command of its own gets its bare input as one, and a diff says that better.
+  const redundant = diff && command.startsWith(`${tool} {`);
+
   return (
     <>
-      <div className="code command">
-        <LongText text={revealControls(command)} />
-      </div>
+      {!redundant && (
+        <div className="code command">
+          <LongText text={revealControls(command)} />
+        </div>
+      )}
       {diff && <Diff text={diff} />}
       <Disclosure className="aside" summary="Whole input">
         <div className="code command">
@@ -75,7 +80,8 @@ function Subject({ request: { command, diff, input } }: { request: PendingReques
 interface RequestCardProps {
   sessionId: string;
   request: PendingRequest;
-  onAnswered: () => void;
+  /** Without it the card is only shown. */
+  onAnswered?: () => void;
 }
 
 /** One thing that waits, with every answer that its kind takes. */
@@ -94,8 +100,15 @@ export const RequestCard = memo(function RequestCard({
     run(async () => {
       await post(sessionPath(sessionId, 'answers'), { answers: { [id]: given } });
       setAnswered(true);
-      onAnswered();
+      onAnswered?.();
     });
+  }
+
+  function choose({ does }: Choice, clicks: number): void {
+    // By the second half of a double click, another request may be under the pointer.
+    if (clicks > 1) return;
+    if (typeof does === 'string') setForm(does);
+    else answer(does);
   }
 
   return (
@@ -103,7 +116,7 @@ export const RequestCard = memo(function RequestCard({
       className="request"
       aria-label={`${title}: ${tool}`}
       data-state={state}
-      disabled={busy || answered}
+      disabled={busy || answered || !onAnswered}
     >
       <header>
         <Icon />
@@ -114,7 +127,7 @@ export const RequestCard = memo(function RequestCard({
         )}
       </header>
 
-      {description && <LongText text={description} />}
+      {description && <LongText text={kind === 'question' ? description : revealControls(description)} />}
       {headsUp && (
         <p className="heads-up">
           <TriangleAlert /> {headsUp}
@@ -132,13 +145,13 @@ export const RequestCard = memo(function RequestCard({
         />
       ) : (
         <div className="actions">
-          {choicesOf(request).map(({ label, does, primary }, index) => (
+          {choicesOf(request).map((choice, index) => (
             <button
               key={index}
-              className={primary ? 'primary' : undefined}
-              onClick={() => (typeof does === 'string' ? setForm(does) : answer(does))}
+              className={choice.primary ? 'primary' : undefined}
+              onClick={(event) => choose(choice, event.detail)}
             >
-              {label}
+              {choice.label}
             </button>
           ))}
           {kind === 'approval' && rules.length > 0 && (

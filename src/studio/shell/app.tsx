@@ -11,7 +11,7 @@ import { SessionPage } from './session-page.tsx';
 import { ShortcutList, useShortcuts } from './shortcuts.tsx';
 import { Sidebar } from './sidebar.tsx';
 
-function NewSession({ onStarted }: { onStarted: (id: string) => void }): ReactNode {
+function NewSession({ draft, onStarted }: { draft?: string; onStarted: (id: string) => void }): ReactNode {
   async function startSession(message: string): Promise<void> {
     const { id } = await post('sessions', { message });
     noteTitle(id, message);
@@ -26,7 +26,7 @@ function NewSession({ onStarted }: { onStarted: (id: string) => void }): ReactNo
         <p className="quiet">
           Watch it move through the chart, answer what it asks, and fork it from any step.
         </p>
-        <Composer autoFocus placeholder="Send a message" onSend={startSession} />
+        <Composer autoFocus draft={draft} placeholder="Send a message" onSend={startSession} />
       </div>
       <ChartPanel state={emptyView.state} messages={emptyView.messages} />
     </main>
@@ -84,7 +84,7 @@ export function App(): ReactNode {
   useShortcuts({
     n: () => goTo({ page: 'new' }),
     i: () => goTo({ page: 'inbox' }),
-    a: () => focus('.request .actions button'),
+    a: () => focus('.request .actions button:enabled'),
     '/': () => focus('#composer'),
     '?': () => document.getElementById('shortcuts')?.togglePopover(),
   });
@@ -97,7 +97,7 @@ export function App(): ReactNode {
     return place.page === 'inbox' ? (
       <Inbox pending={pending} onAnswered={refresh} />
     ) : (
-      <NewSession onStarted={setStartedId} />
+      <NewSession draft={place.draft} onStarted={setStartedId} />
     );
   }
 

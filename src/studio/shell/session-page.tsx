@@ -109,11 +109,18 @@ export function SessionPage({ id, started, onChange }: SessionPageProps): ReactN
         )}
 
         {step && (
-          <p className="past">
-            <History />
-            <span className="clipped">The session as it was on {new Date(step.at).toLocaleString()}</span>
-            <button onClick={() => scrub(last)}>Return to live</button>
-          </p>
+          <div className="dock">
+            <div className="requests">
+              {view.pending.map((request) => (
+                <RequestCard key={request.id} sessionId={id} request={request} />
+              ))}
+            </div>
+            <p className="past">
+              <History />
+              <span className="clipped">The session as it was on {new Date(step.at).toLocaleString()}</span>
+              <button onClick={() => scrub(last)}>Return to live</button>
+            </p>
+          </div>
         )}
         <Problem text={forkProblem} />
         <div className="dock" hidden={problem !== undefined || step !== undefined}>

@@ -76,6 +76,9 @@ export function Sidebar({
             </a>
           </li>
         ))}
+        {sessions.length === 0 && overview.connection === 'online' && (
+          <li className="entry quiet">{filter ? 'None match' : 'No sessions yet'}</li>
+        )}
         {overview.hasMore && (
           <li>
             <button onClick={overview.showMore}>Show more</button>

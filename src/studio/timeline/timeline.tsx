@@ -32,9 +32,15 @@ export function Timeline({ steps, cursor, onScrub, onFork }: TimelineProps): Rea
   const strip = useRef<HTMLOListElement>(null);
 
   useEffect(() => {
-    strip.current
-      ?.querySelector('[aria-current=true]')
-      ?.scrollIntoView({ inline: 'center', block: 'nearest' });
+    const list = strip.current;
+    if (!list) return undefined;
+    // An observer also reports once at the start, when the layout is already done.
+    const observer = new ResizeObserver(() => {
+      const step = list.querySelector<HTMLElement>('[aria-current=true]');
+      if (step) list.scrollLeft = step.offsetLeft - (list.clientWidth - step.offsetWidth) / 2;
+    });
+    observer.observe(list);
+    return () => observer.disconnect();
   }, [current]);
 
   return (
@@ -61,6 +67,7 @@ export function Timeline({ steps, cursor, onScrub, onFork }: TimelineProps): Rea
           type="range"
           aria-label="Step"
           aria-valuetext={`${current + 1} of ${steps.length}: ${steps[current]?.label ?? ''}`}
+          style={{ backgroundSize: `${(100 * current) / Math.max(1, last)}%` }}
           max={Math.max(0, last)}
           value={Math.max(0, current)}
           onChange={(event) => onScrub(event.target.valueAsNumber)}
