@@ -1,3 +1,4 @@
+import { AgentError, messageOf } from '../core/errors.ts';
 import type { InboxItem, SessionInfo, SessionStatus, StoredRecord } from '../core/store.ts';
 
 /** How many sessions a page holds unless the query says otherwise. */
@@ -40,16 +41,25 @@ export function infoOf({ id, status, position, updatedAt, epoch, until }: InfoRo
   };
 }
 
+function parseColumn<Value>(json: string): Value {
+  try {
+    return JSON.parse(json);
+  } catch (cause) {
+    throw new AgentError('store_failed', `A stored row is damaged: ${messageOf(cause)}`, { cause });
+  }
+}
+
 /** The item that a row holds. */
 export function itemOf({ key, command }: InboxRow): InboxItem {
-  return { key: fromColumn(key), command: JSON.parse(command) };
+  return { key: fromColumn(key), command: parseColumn(command) };
 }
 
 /** The records past position `after`, from rows that each hold a JSON array of them. */
 export function recordsOf(batches: readonly string[], after: number): StoredRecord[] {
   const records: StoredRecord[] = [];
   for (const batch of batches) {
-    for (const record of JSON.parse(batch)) if (record.position > after) records.push(record);
+    for (const record of parseColumn<StoredRecord[]>(batch))
+      if (record.position > after) records.push(record);
   }
   return records;
 }

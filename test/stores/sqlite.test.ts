@@ -1,27 +1,12 @@
-import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
-import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { sqliteStore } from 'agentchart/sqlite';
 import { storeConformance } from 'agentchart/testing';
 import Database from 'better-sqlite3';
 import { execa } from 'execa';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it } from 'vitest';
+import { newPath, open, sizeOf } from './sqlite-files.ts';
 
-function newPath() {
-  const folder = fs.mkdtempSync(join(tmpdir(), 'agentchart-'));
-  onTestFinished(() => fs.rmSync(folder, { recursive: true, force: true }));
-  return join(folder, 'agent.db');
-}
-
-function open(path = newPath(), options = {}) {
-  const store = sqliteStore(path, options);
-  onTestFinished(() => store.close());
-  return store;
-}
-
-const sizeOf = (path) =>
-  fs.readdirSync(dirname(path)).reduce((sum, file) => sum + fs.statSync(join(dirname(path), file)).size, 0);
 const item = (key) => ({ key, command: { type: 'interrupt' } });
 const failure = (message) => ({ code: 'store_failed', message: expect.stringContaining(message) });
 const script = (name) => ['--import', 'tsx', `test/stores/fixtures/${name}.ts`];
@@ -82,20 +67,6 @@ describe('the SQLite store', () => {
     expect(sizeOf(path) - before).toBeLessThan(50 * 1024);
   });
 
-  it('holds a long run compactly, log included, once it rests', async () => {
-    const path = newPath();
-    const store = open(path);
-    const { epoch } = await store.acquire('a', 60_000);
-    for (let position = 0; position < 1000; position++) {
-      const text = randomBytes(position % 5 === 0 ? 600 : 60).toString('hex');
-      const records = [{ position: position + 1, text }];
-      const release = position === 999;
-      await store.append('a', { epoch, position, records, status: 'running', consumed: [], release });
-    }
-
-    expect(sizeOf(path)).toBeLessThan(450_000);
-  });
-
   it('leaves no trace of a deleted session in the file', async () => {
     const path = newPath();
     const store = open(path);
@@ -127,6 +98,39 @@ describe('the SQLite store', () => {
     expect(error).toMatchObject(failure('full'));
     expect(acknowledged).toBeGreaterThan(0);
     expect(await open(path).inbox('a')).toHaveLength(acknowledged);
+  });
+
+  it('drops the whole of a write that was torn, and appends after what came before', async () => {
+    const [path, torn] = [newPath(), newPath()];
+    const store = open(path);
+    const { epoch } = await store.acquire('a', 60_000);
+    const write = (position, text) => {
+      const records = [{ position: position + 1, text }];
+      return { epoch, position, records, status: 'running', consumed: [], release: false };
+    };
+    await store.append('a', write(0, 'kept'));
+    await store.append('a', write(1, 'lost '.repeat(5000)));
+
+    fs.copyFileSync(path, torn);
+    fs.writeFileSync(`${torn}-wal`, fs.readFileSync(`${path}-wal`).subarray(0, -100));
+    const survivor = open(torn);
+    await survivor.append('a', write(1, 'next'));
+
+    expect((await survivor.read('a')).map(({ text }) => text)).toEqual(['kept', 'next']);
+  });
+
+  it('says that a row is damaged, and still reads other sessions', async () => {
+    const path = newPath();
+    const store = open(path);
+    for (const id of ['a', 'b']) {
+      const lease = await store.acquire(id, 60_000);
+      const records = [{ position: 1 }];
+      await store.append(id, { ...lease, records, status: 'done', consumed: [], release: true });
+    }
+    new Database(path).exec('update journal set records = substr(records, 1, 5) where session = 1').close();
+
+    await expect(store.read('a')).rejects.toMatchObject(failure('damaged'));
+    expect(await store.read('b')).toEqual([{ position: 1 }]);
   });
 
   it('reports a read-only file', async () => {

@@ -1,5 +1,6 @@
 import { createAgent, tool } from 'agentchart';
 import { postgresStore } from 'agentchart/postgres';
+import { sqliteStore } from 'agentchart/sqlite';
 import { scriptedModel } from 'agentchart/testing';
 import { runWorker } from 'agentchart/worker';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
@@ -74,6 +75,22 @@ describe.skipIf(!hasPostgres)('servers and workers (needs PostgreSQL)', () => {
       { status: 'done', text: 'Heard paid' },
     ]);
     expect(execute).toHaveBeenCalledTimes(1);
+  });
+
+  it('continues a parked session that was exported from SQLite', async () => {
+    const { server, worker } = deployment(postgres.url);
+    const refund = tool({ description: 'Refunds', inputSchema: z.object({}), execute: () => 'too early' });
+    const store = sqliteStore(':memory:');
+    onTestFinished(() => store.close());
+    const before = createAgent({ model: scriptedModel(callThenEcho), tools: { refund }, store }).session('a');
+    const { pending } = await before.send('Refund me').result;
+    await worker({ approval: 'always' });
+
+    const after = await server().import(await before.export());
+
+    expect(await after.resume({ [pending[0].id]: { type: 'approve' } }).result).toMatchObject({
+      text: 'Heard paid',
+    });
   });
 
   it('streams tokens from a worker, and interrupts it from another server', async () => {

@@ -21,7 +21,7 @@ const MIGRATIONS = [
    create table journal (
      session integer not null,
      position integer not null, -- Of the last of the records.
-     records blob not null,     -- A JSON array: one append's as text, or those of many in zlib format.
+     records text not null,     -- A JSON array: those of one append, or of many.
      primary key (session, position)
    );
 

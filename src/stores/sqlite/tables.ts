@@ -2,7 +2,12 @@ import type { Database, Statement, Transaction } from 'better-sqlite3';
 import type { Append, InboxItem, Lease, ListQuery, SessionInfo, StoredRecord } from '../../core/store.ts';
 import type { InboxRow, InfoRow } from '../rows.ts';
 import { DEFAULT_PAGE_SIZE, infoOf, itemOf, recordsOf, toColumn } from '../rows.ts';
-import { pack, PACK_FROM, PACK_UP_TO, unpack } from './packing.ts';
+
+/**
+ * Once a session's latest appends add up to this many characters, they are packed into one row, because small
+ * rows waste part of each page. They are not compressed: that would double the time to read a session.
+ */
+const PACK_FROM = 64 * 1024;
 
 const INFO_COLUMNS = 's.status, s.position, s.updated_at as updatedAt, l.epoch, l.until';
 
@@ -37,11 +42,11 @@ export class Tables {
   }
 
   read(id: string, after: number): StoredRecord[] {
-    const batches = this.#sql<string | Buffer>(
+    const batches = this.#sql<string>(
       `select records from journal
        where session = (select number from sessions where id = ?) and position > ? order by position`,
     );
-    return recordsOf(batches.pluck().all(id, after).map(unpack), after);
+    return recordsOf(batches.pluck().all(id, after), after);
   }
 
   info(id: string): SessionInfo | undefined {
@@ -130,13 +135,14 @@ export class Tables {
     const length = looseLength + json.length;
     if (length < PACK_FROM) return { number, position, packedTo, looseLength: length };
 
-    if (json.length <= PACK_UP_TO) {
+    // A large append fills its pages as it is.
+    if (json.length < PACK_FROM) {
       const loose = 'from journal where session = ? and position > ?';
       const batches = this.#sql<string>(`select records ${loose} order by position`)
         .pluck()
         .all(number, packedTo);
       this.#sql(`delete ${loose}`).run(number, packedTo);
-      insert.run(number, position, pack(batches));
+      insert.run(number, position, `[${batches.map((batch) => batch.slice(1, -1)).join(',')}]`);
     }
     return { number, position, packedTo: position, looseLength: 0 };
   }
