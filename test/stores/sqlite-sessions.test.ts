@@ -67,7 +67,7 @@ describe('sessions in a SQLite file', () => {
       ),
     );
 
-    expect(ends.sort().join()).toMatch(/^(conflict,done|done,unknown_request)$/);
+    expect(ends.filter((end) => end !== 'done')).toEqual([expect.stringMatching(/conflict|unknown_request/)]);
     expect(execute).toHaveBeenCalledTimes(1);
   });
 

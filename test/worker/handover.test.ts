@@ -114,7 +114,7 @@ describe.skipIf(!hasPostgres)('servers and workers (needs PostgreSQL)', () => {
     const [agent, witness, streamed] = [server(), server(), deferred()];
     await worker({ script: [{ text: 'first', hang: true }] });
 
-    const { post } = agent.store;
+    const post = agent.store.post.bind(agent.store);
     agent.store.post = (id, item) => post(id, item).finally(() => streamed.promise);
     const events = agent.session('a').send('Go')[Symbol.asyncIterator]();
     let event;
