@@ -4,13 +4,18 @@ import { scriptedModel } from 'agentchart/testing';
 import { z } from 'zod';
 
 const refundInput = z.object({ order: z.string(), cents: z.int() });
-const noUsage = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheCreationTokens: 0 };
+
+const maskCards = (text: string): string => text.replace(/(\d{4} ){3}(?=\d{4})/g, '**** ');
 
 const guardrail: Middleware = {
+  // All that a person writes passes here, before it is stored.
+  message: (blocks) =>
+    blocks.map((block) => (block.type === 'text' ? { ...block, text: maskCards(block.text) } : block)),
+
   // Returning without `next` answers in the model's place.
   reply(input, next) {
     if (!/password/i.test(textOf(input.message ?? []))) return next(input);
-    return { status: 'done', reason: 'refusal', text: 'Please never send a password.', usage: noUsage };
+    return { status: 'done', reason: 'refusal', text: 'Please never send a password.' };
   },
 
   permission(call, next) {
@@ -22,9 +27,7 @@ const guardrail: Middleware = {
   async modelCall(call, next) {
     const response = await next({ ...call, silent: true });
     const content = response.content.map((block) =>
-      block.type === 'text'
-        ? { ...block, text: block.text.replace(/(\d{4} ){3}(?=\d{4})/g, '**** ') }
-        : block,
+      block.type === 'text' ? { ...block, text: maskCards(block.text) } : block,
     );
     return { ...response, content };
   },

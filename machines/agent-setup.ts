@@ -38,7 +38,7 @@ export type AgentChartEvent =
 /** The names that the agent chart uses. Actors and effects are provided by `createAgent`. */
 export const agentSetup = setup({
   types: {
-    input: {} as AgentInput | undefined,
+    input: {} as AgentInput | void,
     context: {} as AgentContext,
     events: {} as AgentChartEvent,
     emitted: {} as AgentEvent,
@@ -131,6 +131,7 @@ export const agentSetup = setup({
     interrupting: ({ context }) => context.progress.interrupting,
     draining: ({ context }) => context.progress.draining,
     drained: ({ context: { progress } }) => progress.draining && !progress.calls.busy,
+    drainingInBackoff: ({ context: { progress } }) => progress.draining && progress.backingOff,
     replyDue: ({ context }) => context.progress.reply === 'due',
     noReply: ({ context }) => context.progress.reply === 'none',
     concluded: ({ context }) => context.progress.concluded,

@@ -1,7 +1,7 @@
 import { cancel } from 'xstate';
 import { newId } from '../src/core/ids.ts';
 import { ROOT } from '../src/journal/state.ts';
-import { type AgentContext, agentSetup } from './agent-setup.ts';
+import { type AgentContext, type AgentInput, agentSetup } from './agent-setup.ts';
 import type { ModelCallInput } from './model-call.ts';
 import { type Address, output } from './ports.ts';
 import { NO_PROGRESS } from './progress.ts';
@@ -20,6 +20,7 @@ function announce(state: string): { type: 'announce'; params: { state: string } 
 
 const takeCommand = { actions: ['takeCommand', 'review'] } as const;
 const onInterrupt = { guard: 'interrupting', target: 'interrupting' } as const;
+const onHandover = { guard: 'drainingInBackoff', target: 'releasing' } as const;
 const wake = { guard: 'called', target: 'opening' } as const;
 
 /** No lease, timer, socket or promise is held. Any command wakes the session. */
@@ -44,7 +45,7 @@ const ended = { ...resting, always: [{ guard: 'oneReply', target: 'finished' }, 
 export const agentChart = agentSetup.createMachine({
   id: 'agent',
   context: ({ input, spawn }) => {
-    const { sessionId = newId('ses'), worker } = { ...input };
+    const { sessionId = newId('ses'), worker }: AgentInput = { ...input };
     const journal = worker?.journal ?? newId('journal');
     if (!worker) spawn('journal', { id: 'journal', systemId: journal, input: { ...input, sessionId } });
     return {
@@ -139,7 +140,7 @@ export const agentChart = agentSetup.createMachine({
           { target: 'deciding', actions: 'review' },
         ],
       },
-      always: onInterrupt,
+      always: [onInterrupt, onHandover],
     },
 
     acting: {
@@ -175,7 +176,7 @@ export const agentChart = agentSetup.createMachine({
           { target: 'deciding', actions: 'review' },
         ],
       },
-      always: onInterrupt,
+      always: [onInterrupt, onHandover],
     },
 
     interrupting: {

@@ -26,6 +26,8 @@ export interface Activity {
   engaged: boolean;
   /** The process is handing its sessions over. */
   draining: boolean;
+  /** A model call waits to be tried again. */
+  backingOff: boolean;
   /** The open reply has been begun or taken up here. */
   entered: boolean;
   /** An ending that the journal cannot show: a failed model, or middleware that answered by itself. */
@@ -61,6 +63,7 @@ export interface Workers extends Crew {
 export interface Progress {
   called: boolean;
   draining: boolean;
+  backingOff: boolean;
   interrupting: boolean;
   /** `due`: a message waits for its reply to begin, or an unfinished reply waits to be taken up. */
   reply: 'none' | 'due' | 'open';
@@ -82,6 +85,7 @@ export const NO_CREW: Crew = { ready: [], busy: false, finished: true, waiting: 
 export const NO_PROGRESS: Progress = {
   called: false,
   draining: false,
+  backingOff: false,
   interrupting: false,
   reply: 'none',
   calls: NO_CREW,
@@ -170,8 +174,7 @@ export function conclusionOf({ reply, queue }: Thread, { wantsOutput }: Limits):
 /** The budget belongs to the root's reply, to which every worker's spending is added. */
 function limitOf(state: State, reply: Reply, { budget, maxIterations }: Limits): Limit | null {
   if (reply.wrapUp) return null;
-  const { usage, cost, runningMs } = threadOf(state).reply ?? reply;
-  const tokens = (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0);
+  const { tokens, cost, runningMs } = threadOf(state).reply ?? reply;
   const { tokens: maxTokens = Infinity, cost: maxCost = Infinity, timeMs = Infinity } = budget;
 
   if (tokens >= maxTokens || cost >= maxCost || runningMs >= timeMs) return 'budget';
@@ -190,11 +193,19 @@ export function cutOf(thread: Thread, limits: Limits): number | undefined {
 export function progressOf(state: State, key: string, activity: Activity, limits: Limits): Progress {
   const thread = threadOf(state, key);
   const { reply } = thread;
-  const { called, draining } = activity;
+  const { called, draining, backingOff } = activity;
   const pending = pendingIn(state, key);
   const parked = reply && pending.length > 0 && !draining ? waitingFor(pending) : 'idle';
   const rest = reply ? (reply.paused ?? parked) : (thread.last?.ending.status ?? 'idle');
-  const still: Progress = { ...NO_PROGRESS, called, draining, pending, rest, retry: thread.retry ?? null };
+  const still: Progress = {
+    ...NO_PROGRESS,
+    called,
+    draining,
+    backingOff,
+    pending,
+    rest,
+    retry: thread.retry ?? null,
+  };
 
   if (!activity.engaged || reply?.paused) return still;
   if (!reply) {

@@ -76,6 +76,6 @@ export type { SessionExport, Snapshot } from './journal/snapshot.ts';
 
 export { type Agent, createAgent } from './session/agent.ts';
 export type { Run, Session, SessionSummary } from './session/api.ts';
-export type { AgentMachine } from './session/charts.ts';
+export type { AgentMachine, TaskMachine } from './session/charts.ts';
 export { type SessionView, viewOf } from './session/journal-actor.ts';
 export type { AgentOptions, Budget, Offloader, Prices } from './session/options.ts';

@@ -1,6 +1,7 @@
 // Checked by `npm run typecheck`. Nothing here runs.
 /* oxlint-disable vitest/expect-expect -- The compiler makes the assertions. */
 import {
+  type Agent,
   type AgentEvent,
   createAgent,
   type DoneReason,
@@ -17,7 +18,7 @@ import {
 } from 'agentchart';
 import { spawnWorkers } from 'agentchart/tools';
 import { expectTypeOf, test } from 'vitest';
-import type { OutputFrom } from 'xstate';
+import { createActor, type OutputFrom } from 'xstate';
 import { z } from 'zod';
 
 declare const model: Model;
@@ -122,9 +123,32 @@ test('an agent without a schema has no output', async () => {
 });
 
 test('a task finishes with an outcome', () => {
-  const { task } = createAgent({ model });
-  expectTypeOf<OutputFrom<typeof task>>().toExtend<Outcome>();
-  expectTypeOf<OutputFrom<typeof task>>().not.toBeAny();
+  const { task } = createAgent({ model, output: z.object({ total: z.number() }) });
+  expectTypeOf<OutputFrom<typeof task>>().toEqualTypeOf<Outcome<{ total: number }>>();
+});
+
+test('output has the type that comes back from JSON', async () => {
+  const agent = createAgent({ model, output: z.object({ due: z.array(z.coerce.date()), any: z.unknown() }) });
+  expectTypeOf(await agent.session().send('When?').result).toEqualTypeOf<
+    Outcome<{ due: string[]; any: unknown }>
+  >();
+});
+
+test('every agent is an Agent, and one without a context is a specialist for any other', () => {
+  const plain = createAgent({ model, output: z.string() });
+  const personal = createAgent({
+    model,
+    context: (userId: string) => ({ userId }),
+    tools: { whoAmI, plain: plain.asTool({ description: 'Plain' }) },
+  });
+  expectTypeOf([plain, personal]).toExtend<Agent[]>();
+  // @ts-expect-error The specialist needs a context.
+  createAgent({ model, tools: { personal: personal.asTool({ description: 'Personal' }) } });
+});
+
+test('an actor is restored without an input', () => {
+  const { machine } = createAgent({ model });
+  createActor(machine, { snapshot: createActor(machine).getPersistedSnapshot() });
 });
 
 test('an outcome narrows on its status', () => {

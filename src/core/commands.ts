@@ -28,3 +28,8 @@ export const commandSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('setMode'), mode: permissionModeSchema }),
 ]);
 export type Command = z.infer<typeof commandSchema>;
+
+/** Whether a command only asks a session to go on, and brings nothing that could be lost. */
+export function isBareResume(command: Command): boolean {
+  return command.type === 'resume' && !command.answers;
+}

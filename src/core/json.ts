@@ -1,6 +1,13 @@
 /** How deeply tool input and output may nest. */
 export const MAX_JSON_DEPTH = 128;
 
+/** A type as it comes back from JSON, where a `Date` is a string. */
+export type AsJson<T> = T extends { toJSON(): infer Json }
+  ? Json
+  : T extends object
+    ? { [Key in keyof T]: AsJson<T[Key]> }
+    : T;
+
 /** Whether a value is an object with keys, not an array. */
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -25,4 +32,17 @@ export function canonicalJson(value: unknown): string {
 export function viaJson<T>(value: T): T {
   const text: string | undefined = JSON.stringify(value);
   return text === undefined ? (undefined as T) : JSON.parse(text);
+}
+
+/** The same for data that is already plain JSON. It shares the strings, so it is several times cheaper. */
+export function copyJson<T>(value: T): T {
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(copyJson) as T; // An array of the same items.
+
+  const copy = { ...value };
+  for (const key in copy) {
+    if (copy[key] === undefined) delete copy[key];
+    else if (typeof copy[key] === 'object') copy[key] = copyJson(copy[key]);
+  }
+  return copy;
 }

@@ -1,9 +1,14 @@
 import { z } from 'zod';
 
 /** Opaque data that a provider needs back, such as a signature. Only the adapter that wrote it reads it. */
-const metaSchema = z.record(z.string(), z.unknown());
+export const metaSchema = z.record(z.string(), z.unknown());
 
-const textBlockSchema = z.object({ type: z.literal('text'), text: z.string(), meta: metaSchema.optional() });
+/** Plain text. */
+export const textBlockSchema = z.object({
+  type: z.literal('text'),
+  text: z.string(),
+  meta: metaSchema.optional(),
+});
 export type TextBlock = z.infer<typeof textBlockSchema>;
 
 const imageBlockSchema = z.object({
@@ -18,7 +23,8 @@ export type ImageBlock = z.infer<typeof imageBlockSchema>;
 export const contentBlockSchema = z.discriminatedUnion('type', [textBlockSchema, imageBlockSchema]);
 export type ContentBlock = z.infer<typeof contentBlockSchema>;
 
-const reasoningBlockSchema = z.object({
+/** A model's thinking. */
+export const reasoningBlockSchema = z.object({
   type: z.literal('reasoning'),
   text: z.string(),
   meta: metaSchema.optional(),

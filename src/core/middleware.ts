@@ -1,7 +1,8 @@
 import type { Awaitable } from './awaitable.ts';
+import type { MessageInput } from './commands.ts';
 import type { ContentBlock, Message } from './messages.ts';
 import type { Model, ModelRequest, ModelResponse } from './model.ts';
-import type { Outcome } from './outcome.ts';
+import type { Ending, Outcome } from './outcome.ts';
 import type { Decision } from './permission.ts';
 import type { WorkerPath } from './requests.ts';
 import type { Scope, Tool, ToolResult, ToolState } from './tool.ts';
@@ -16,11 +17,11 @@ export interface HookScope<Context = unknown> extends Scope<Context> {
 }
 
 /** An onion layer: call `next` with the same or changed input, or return without it to short-circuit. */
-export type Hook<Input, Result, Context> = (
+export type Hook<Input, Result, Context, Returned = Result> = (
   input: Input,
   next: (input: Input) => Promise<Result>,
   scope: HookScope<Context>,
-) => Awaitable<Result>;
+) => Awaitable<Returned>;
 
 /** The start of a stretch of work. There is no `message` when a reply goes on after a pause or a crash. */
 export interface ReplyInput {
@@ -60,11 +61,16 @@ export interface CompactionInput {
 /** Hooks around the engine's steps. The first middleware in the list is outermost. */
 export interface Middleware<Context = unknown> {
   /**
+   * Screens all that a person writes before the journal has it: messages, steering, answers and reasons for a
+   * denial. It returns what is to be kept, or throws to refuse the command. Hooks chain in order.
+   */
+  message?: (message: ContentBlock[], scope: Scope<Context>) => Awaitable<MessageInput>;
+  /**
    * Around a reply, from its start or resumption to its pause or end. It can change the message, answer in
    * the model's place, change a finished answer, or call `next` again with a message to get another round.
    * A pause and an interrupt stand, whatever it returns.
    */
-  reply?: Hook<ReplyInput, Outcome, Context>;
+  reply?: Hook<ReplyInput, Outcome, Context, Outcome | Ending>;
   /** Around each attempt. */
   modelCall?: Hook<ModelCallInput, ModelResponse, Context>;
   /** Around each decision. It cannot lift a deny rule, nor the question before a repeat of an unknown call. */

@@ -1,8 +1,21 @@
+import { z } from 'zod';
+import { parseOrThrow } from './errors.ts';
 import { isRecord } from './json.ts';
-import { type ContentBlock, toBlocks } from './messages.ts';
+import { type ContentBlock, contentBlockSchema, toBlocks } from './messages.ts';
 import type { ToolResult } from './tool.ts';
 
 const FULL_RESULT = Symbol.for('agentchart.toolResult');
+
+const resultSchema = z.object({
+  content: z.array(contentBlockSchema),
+  isError: z.boolean().optional(),
+  outcomeUnknown: z.boolean().optional(),
+});
+
+/** A private copy of a result that users' code made. Throws for one that the journal could not hold. */
+export function checkResult(result: unknown): ToolResult {
+  return parseOrThrow(resultSchema, result, 'internal', 'The result is malformed');
+}
 
 /** For a tool to return when it needs more than a value: an error without a throw, or an unknown outcome. */
 export function toolResult(

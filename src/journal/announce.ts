@@ -1,5 +1,5 @@
 import { type AgentEvent, type EventBody, SEQ_STRIDE } from '../core/events.ts';
-import { viaJson } from '../core/json.ts';
+import { copyJson } from '../core/json.ts';
 import { describeContent, textOf } from '../core/messages.ts';
 import { asksWhileRunning, callsOf } from './fold-calls.ts';
 import { apply, queuedOf } from './fold.ts';
@@ -18,7 +18,7 @@ import {
 } from './views.ts';
 
 function closed({ request, id }: Call, input?: unknown): EventBody[] {
-  const edit = input === undefined ? {} : { input: viaJson(input) };
+  const edit = input === undefined ? {} : { input: copyJson(input) };
   return request ? [{ type: 'request_closed', id: request.id, toolCallId: id, ...edit }] : [];
 }
 
@@ -97,7 +97,7 @@ function fromResponse(record: RecordOf<'model_responded'>): EventBody[] {
     content: summary || tool,
     tool,
     toolCallId: id,
-    input: viaJson(input),
+    input: copyJson(input),
     summary,
     workerSummaries: [...workerSummaries],
   }));
@@ -105,7 +105,10 @@ function fromResponse(record: RecordOf<'model_responded'>): EventBody[] {
 }
 
 function fromEnding(thread: Thread, { ending }: RecordOf<'reply_ended'>): EventBody[] {
-  const end: EventBody = { type: 'reply_end', outcome: viaJson({ ...ending, usage: replyOf(thread).usage }) };
+  const end: EventBody = {
+    type: 'reply_end',
+    outcome: copyJson({ ...ending, usage: replyOf(thread).usage }),
+  };
   if (ending.status === 'done') return [{ type: 'response', content: ending.text }, end];
   if (ending.status === 'interrupted') return [end];
   return [{ type: 'error', content: ending.error.message, code: ending.error.code }, end];

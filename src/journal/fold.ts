@@ -1,7 +1,7 @@
 import { AgentError } from '../core/errors.ts';
 import { viaJson } from '../core/json.ts';
 import { textOf, toBlocks, type UserMessage } from '../core/messages.ts';
-import { addUsage, NO_USAGE, type Usage } from '../core/usage.ts';
+import { addUsage, NO_USAGE } from '../core/usage.ts';
 import { applyToCall, asksWhileRunning, callsOf } from './fold-calls.ts';
 import type { JournalRecord, RecordOf } from './records.ts';
 import { FORMAT_VERSION, type Queued, ROOT, safeKey, type State, type Thread } from './state.ts';
@@ -40,15 +40,14 @@ function addUserMessage(thread: Thread, message: Omit<UserMessage, 'role'>): voi
   thread.reply.output = undefined;
 }
 
-function spend(
-  state: State,
-  key: string,
-  { usage, cost = 0 }: { usage: Usage; cost?: number | undefined },
-): void {
+function spend(state: State, key: string, record: RecordOf<'usage_added' | 'model_responded'>): void {
+  const { usage, cost = 0 } = record;
+  const tokens = 'tokens' in record ? record.tokens : (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0);
   state.usage = addUsage(state.usage, usage);
   for (const { reply } of lineOf(state, key)) {
     if (!reply) continue;
     reply.usage = addUsage(reply.usage, usage);
+    reply.tokens += tokens;
     reply.cost += cost;
   }
 }
@@ -74,6 +73,7 @@ function startReply(thread: Thread, { id, messageId, screening }: RecordOf<'repl
     garbled: 0,
     overflows: 0,
     usage: NO_USAGE,
+    tokens: 0,
     cost: 0,
     runningMs: 0,
   };

@@ -91,6 +91,8 @@ const replySchema = z.object({
   interrupt: z.enum(['interrupt', 'timeout']).optional(),
   paused: z.enum(['asking', 'submitted']).optional(),
   usage: usageSchema,
+  /** What counts against a budget: as reported, or else estimated. */
+  tokens: z.number(),
   cost: z.number(),
   runningMs: z.number(),
 });

@@ -1,10 +1,11 @@
 import { AgentError } from '../core/errors.ts';
-import { viaJson } from '../core/json.ts';
+import { copyJson } from '../core/json.ts';
 import { type Message, toBlocks, type ToolMessage } from '../core/messages.ts';
 import type { Outcome } from '../core/outcome.ts';
 import type { PendingRequest, Request, WorkerPath } from '../core/requests.ts';
 import type { SessionStatus } from '../core/store.ts';
 import { keepHeadAndTail } from '../core/text.ts';
+import { NO_USAGE } from '../core/usage.ts';
 import { type Call, type Reply, ROOT, type State, type Thread, workerKey } from './state.ts';
 
 function damaged(what: string): never {
@@ -59,7 +60,7 @@ export function openCalls(state: State, key: string = ROOT): { key: string; call
 /** A call's request as users see it. It shares nothing with the state, so they may edit it. */
 export function toPending(state: State, key: string, call: Call, request: Request): PendingRequest {
   const { tool, id: toolCallId, input, idempotencyKey } = call;
-  return viaJson({ ...request, tool, toolCallId, input, idempotencyKey, path: pathOf(state, key) });
+  return copyJson({ ...request, tool, toolCallId, input, idempotencyKey, path: pathOf(state, key) });
 }
 
 /** What waits for an answer in a thread and below it. */
@@ -87,7 +88,7 @@ export function resultsOf(calls: readonly Call[]): ToolMessage[] {
 /** The root conversation, with the results of an unfinished step. */
 export function messagesOf(state: State): Message[] {
   const { messages, reply } = threadOf(state);
-  return viaJson([...messages, ...resultsOf(reply?.calls ?? [])]);
+  return copyJson([...messages, ...resultsOf(reply?.calls ?? [])]);
 }
 
 /** The status under which a store lists the session. */
@@ -107,5 +108,21 @@ export function pausedOutcome(state: State, key: string, status: 'asking' | 'sub
 export function outcomeOf(state: State): Outcome | undefined {
   const { reply, last } = threadOf(state);
   if (reply) return reply.paused && pausedOutcome(state, ROOT, reply.paused);
-  return last && viaJson({ ...last.ending, usage: last.usage });
+  return last && copyJson({ ...last.ending, usage: last.usage });
+}
+
+/** The outcome of a run that this process left before its reply ended. */
+export function closedOutcome(state: State): Outcome {
+  const message = 'The agent closed before the reply ended. Resume the session.';
+  return {
+    status: 'failed',
+    error: { code: 'closed', message },
+    usage: threadOf(state).reply?.usage ?? NO_USAGE,
+  };
+}
+
+/** Where a session stopped, for a command that did not itself lead to a pause or an end. */
+export function restingOutcome(state: State): Outcome {
+  if (statusOf(state) === 'running') return closedOutcome(state);
+  return outcomeOf(state) ?? { status: 'done', text: '', reason: 'completed', usage: NO_USAGE };
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { AgentDefinition } from '../core/definition.ts';
 import { describeEnding } from '../core/endings.ts';
 import { newId } from '../core/ids.ts';
+import type { AsJson } from '../core/json.ts';
 import type { PendingRequest } from '../core/requests.ts';
 import type { Infer, Schema } from '../core/schema.ts';
 import type { ListQuery, SessionInfo, Store } from '../core/store.ts';
@@ -12,7 +13,7 @@ import { pendingOf } from '../journal/views.ts';
 import { adopt, implant } from './adopt.ts';
 import type { Session } from './api.ts';
 import { catalogOf } from './catalog.ts';
-import { type AgentMachine, embeddedMachine } from './charts.ts';
+import { type AgentMachine, embeddedMachine, type TaskMachine } from './charts.ts';
 import { checkName } from './commands.ts';
 import { Driver } from './driver.ts';
 import { createEngine } from './engine.ts';
@@ -20,7 +21,7 @@ import { type AgentOptions, checkOptions } from './options.ts';
 import { SessionHandle } from './session.ts';
 
 /** A configured agent. It holds no conversation itself: those are its sessions. */
-export interface Agent<Output = unknown, Context = unknown> {
+export interface Agent<Output = unknown, Context = never> {
   readonly name: string;
   readonly store: Store;
   /** Whether this process runs its sessions, or leaves them to workers. */
@@ -28,7 +29,7 @@ export interface Agent<Output = unknown, Context = unknown> {
   /** The agent chart for `createActor` and `useMachine`. */
   readonly machine: AgentMachine;
   /** The same for one reply, finishing with its `Outcome`: what a parent machine invokes. */
-  readonly task: AgentMachine;
+  readonly task: TaskMachine<Output>;
 
   /** Opens a session, which exists from its first command on. Without an id it is a new one. */
   session(id?: string): Session<Output>;
@@ -78,7 +79,10 @@ function specialist(
 /** Creates an agent. It throws `invalid_config` for an option or a rule that cannot work. */
 export function createAgent<Context = undefined, OutputSchema extends Schema = never>(
   options: AgentOptions<Context, OutputSchema>,
-): Agent<[OutputSchema] extends [never] ? undefined : Infer<OutputSchema>, Context>;
+): Agent<
+  [OutputSchema] extends [never] ? undefined : AsJson<Infer<OutputSchema>>,
+  [Context] extends [undefined] ? unknown : Context
+>;
 export function createAgent(options: AgentOptions<unknown>): Agent {
   checkOptions(options);
   const engine = createEngine(options);
@@ -137,6 +141,7 @@ export function createAgent(options: AgentOptions<unknown>): Agent {
     async close({ drain = false } = {}) {
       engine.closed = true;
       await Promise.all(Array.from(engine.active, (running) => running.close(drain)));
+      for (const end of engine.followers) end();
       await Promise.all([...new Set(profile.everyToolset)].map(async (toolset) => toolset.close?.()));
     },
   };

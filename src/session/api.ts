@@ -64,7 +64,8 @@ export interface Session<Output = unknown> {
   history(options?: { after?: number }): Promise<AgentEvent[]>;
   /**
    * The durable events past position `after` (by default, from now), then everything as it happens, wherever
-   * the session runs, until `signal` aborts or the loop is left. A reader that falls far behind loses live
+   * the session runs, until `signal` aborts, the loop is left or the agent closes. It throws `not_found` if
+   * the session is deleted. A reader that falls far behind loses live
    * events, never durable ones.
    */
   events(options?: { after?: number; signal?: AbortSignal }): AsyncIterable<AgentEvent>;

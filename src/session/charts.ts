@@ -5,6 +5,7 @@ import {
   enqueueActions,
   fromPromise,
   type PromiseActorLogic,
+  type StateMachine,
 } from 'xstate';
 import { agentChart } from '../../machines/agent.ts';
 import { modelCallChart, type ModelCallContext } from '../../machines/model-call.ts';
@@ -12,15 +13,16 @@ import type { Address } from '../../machines/ports.ts';
 import { workersProgress } from '../../machines/progress.ts';
 import { type CallAddress, toolCallChart } from '../../machines/tool-call.ts';
 import { AgentError } from '../core/errors.ts';
+import type { Outcome } from '../core/outcome.ts';
 import { type Call, ROOT } from '../journal/state.ts';
-import { workersOf } from '../journal/views.ts';
+import { outcomeOf, workersOf } from '../journal/views.ts';
 import { checkCall } from './calls/check.ts';
-import { abandonCall, abortCall, collectWorkers, executeCall, preparedOf } from './calls/execute.ts';
+import { abandonCall, abortCall, collectWorkers, executeCall } from './calls/execute.ts';
+import { preparedOf } from './calls/prepared.ts';
 import { conceal, reveal } from './concealment.ts';
 import type { Engine } from './engine.ts';
 import { journalLogic, runtimeOf, submitEvent } from './journal-actor.ts';
 import { sleep } from './lease.ts';
-import { restingOutcome } from './runtime.ts';
 import { attempt, recordFailedSummary } from './steps/attempt.ts';
 import { beginReply, endReply, pauseReply } from './steps/reply.ts';
 import { beginWrapUp } from './steps/request.ts';
@@ -30,6 +32,42 @@ const WORKER_CONCURRENCY = 4;
 
 /** The agent chart with its actors and actions. */
 export type AgentMachine = typeof agentChart;
+
+/** The same, finishing with an outcome whose `output` is typed. */
+export type TaskMachine<Output> =
+  AgentMachine extends StateMachine<
+    infer Context,
+    infer Event,
+    infer Children,
+    infer Actor,
+    infer Action,
+    infer Guard,
+    infer Delay,
+    infer Value,
+    infer Tag,
+    infer Input,
+    infer _Output,
+    infer Emitted,
+    infer Meta,
+    infer Schema
+  >
+    ? StateMachine<
+        Context,
+        Event,
+        Children,
+        Actor,
+        Action,
+        Guard,
+        Delay,
+        Value,
+        Tag,
+        Input,
+        Outcome<Output>,
+        Emitted,
+        Meta,
+        Schema
+      >
+    : never;
 
 interface Located<Context> {
   context: Context;
@@ -90,7 +128,11 @@ const modelCall = modelCallChart.provide({
     attempt: threadActor((run, signal, call: ModelCallContext) => attempt(run, call, signal)),
     wait: threadActor(async (run, signal, { until }: ModelCallContext) => {
       await run.commit();
-      await sleep(Math.max(0, until - Date.now()), signal);
+      signal.throwIfAborted();
+      run.backingOff = true;
+      const slept = sleep(Math.max(0, until - Date.now()), signal).finally(() => (run.backingOff = false));
+      if (run.runtime.draining) run.runtime.notify({ type: 'woken' });
+      await slept;
     }),
   },
   actions: {
@@ -170,7 +212,7 @@ function provideAgent(oneReply: boolean, engine?: Engine): AgentMachine {
       }),
       keepOutcome: assign(({ context, system }) => {
         const { failure, state } = runtimeOf(system, context.journal);
-        return context.thread === ROOT ? { outcome: failure ?? restingOutcome(state) } : {};
+        return context.thread === ROOT ? { outcome: failure ?? outcomeOf(state) } : {};
       }),
       takeCommand({ context, system, event }) {
         // A `Session` puts its commands into the intake itself, which keeps them from inspectors.

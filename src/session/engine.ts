@@ -31,7 +31,14 @@ export interface Engine extends Pick<
   context: (sessionId: string) => unknown;
   warn: (message: string) => void;
   active: Set<Closable>;
+  /** What ends each reader of events, and each run that is followed from here. */
+  followers: Set<() => void>;
   closed: boolean;
+}
+
+/** The refusal of an agent that has been closed. */
+export function closedError(): AgentError {
+  return new AgentError('closed', 'The agent is closed');
 }
 
 function pricesFor({ prices }: Budget, model: Model): Prices | undefined {
@@ -86,6 +93,7 @@ export function createEngine(options: AgentOptions<unknown>): Engine {
     context: options.context ?? (() => undefined),
     warn: options.onWarning ?? ((message) => console.warn(`agentchart: ${message}`)),
     active: new Set(),
+    followers: new Set(),
     closed: false,
   };
 }

@@ -2,23 +2,32 @@ import { type AgentEvent, positionOf } from '../core/events.ts';
 import type { SessionInfo } from '../core/store.ts';
 import { applyAndAnnounce } from '../journal/announce.ts';
 import { apply } from '../journal/fold.ts';
-import { emptyState } from '../journal/state.ts';
+import type { JournalRecord } from '../journal/records.ts';
+import { emptyState, type State } from '../journal/state.ts';
 import { Channel } from './channel.ts';
-import { pollInterval } from './lease.ts';
-import { readJournal, type Replica } from './replica.ts';
+import type { Engine } from './engine.ts';
+import { pollInterval, watch } from './lease.ts';
+import { deletedError, readJournal, type Replica } from './replica.ts';
 
 /** Events that may wait for one reader. Past this it reads the journal again, and loses the live ones. */
 const MAX_BACKLOG = 10_000;
 
-/** The durable events past a position, from the store. */
-export async function history({ store, sessionId }: Replica, after: number): Promise<AgentEvent[]> {
+/** Folds a whole journal, and yields each record past a position with its events and the state after it. */
+export function* replay(
+  sessionId: string,
+  records: readonly JournalRecord[],
+  after: number,
+): Generator<{ record: JournalRecord; events: AgentEvent[]; state: State }> {
   const state = emptyState(sessionId);
-  const events: AgentEvent[] = [];
-  for (const record of await readJournal(store, sessionId)) {
-    if (record.position > after) events.push(...applyAndAnnounce(state, record));
+  for (const record of records) {
+    if (record.position > after) yield { record, events: applyAndAnnounce(state, record), state };
     else apply(state, record);
   }
-  return events;
+}
+
+/** The durable events past a position, from the store. */
+export async function history({ store, sessionId }: Replica, after: number): Promise<AgentEvent[]> {
+  return [...replay(sessionId, await readJournal(store, sessionId), after)].flatMap(({ events }) => events);
 }
 
 /**
@@ -50,7 +59,7 @@ export function track(
   }
 
   const timer = setInterval(() => void look(), pollInterval(store));
-  const unwatch = store.watch?.(sessionId, (signal) => {
+  const unwatch = watch(store, sessionId, (signal) => {
     if (replica.writer) return;
     if (signal.type === 'appended') void look();
     if (signal.type === 'live') for (const event of signal.events) replica.relay(event).catch(() => {});
@@ -89,30 +98,39 @@ async function* replayThenListen(
 
 /** The durable events past `after`, then everything as it happens. Without `after`, it starts from now. */
 export function follow(
-  replica: Replica,
+  driver: { engine: Engine; replica: Replica },
   { after, signal }: { after?: number; signal?: AbortSignal },
 ): AsyncIterableIterator<AgentEvent> {
+  const { engine, replica } = driver;
   let channel = new Channel<AgentEvent>();
   let stopped = false;
   const start = after === undefined ? replica.view((state) => state.position) : Promise.resolve(after);
   start.catch(() => {}); // The reader meets this error at its first `next`.
 
   const untrack = track(replica);
-  const unlisten = replica.listen((event) => {
-    if (channel.size < MAX_BACKLOG) channel.push(event);
-    else void channel.return();
-  });
+  const unlisten = replica.listen(
+    (event) => (channel.size < MAX_BACKLOG ? channel.push(event) : void channel.return()),
+    () => end({ error: deletedError(replica) }),
+  );
 
-  function stop(): void {
+  /** The reader still gets what waits. This also keeps the driver, which the session's handles share, alive. */
+  function end(ending?: { error: unknown }): void {
     if (stopped) return;
     stopped = true;
     untrack();
     unlisten();
+    driver.engine.followers.delete(end);
     signal?.removeEventListener('abort', stop);
+    channel.end(ending);
+  }
+  function stop(): void {
+    end();
     void channel.return();
   }
-  if (signal?.aborted) stop();
-  else signal?.addEventListener('abort', stop);
+
+  engine.followers.add(end);
+  signal?.addEventListener('abort', stop);
+  if (signal?.aborted || engine.closed) stop();
 
   const events = replayThenListen(replica, start, channel, () =>
     stopped ? undefined : (channel = new Channel()),

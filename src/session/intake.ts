@@ -30,8 +30,10 @@ export interface Submission {
 export interface IntakeHost {
   readonly state: State;
   readonly screened: boolean;
-  /** Rejects for an answer whose edited input is not valid. */
-  vet(command: Command): Promise<void> | undefined;
+  /** The command as middleware has left it. A rejection refuses it. */
+  vet(command: Command): Promise<Command> | undefined;
+  /** An interrupt has arrived, and may have to wait for the lease. */
+  interrupting(): void;
   admitted(records: readonly RecordBody[]): void;
 }
 
@@ -52,6 +54,7 @@ export class Intake {
 
   add(submission: Submission): void {
     this.waiting.push(submission);
+    if (submission.command.type === 'interrupt') this.#host.interrupting();
     const writer = this.#writer;
     if (writer)
       this.#drain()
@@ -94,24 +97,24 @@ export class Intake {
   #drain(): Promise<void> {
     this.#draining = this.#draining.then(async () => {
       for (let next; this.#writer && (next = this.waiting[0]);) {
-        const objection = await this.#host.vet(next.command)?.catch((error: unknown) => ({ error }));
+        const vetted = await this.#host.vet(next.command)?.catch((error: unknown) => ({ error }));
         if (!this.#writer || this.waiting[0] !== next) continue;
         this.waiting.shift();
-        this.#settle(this.#writer, next, objection ?? undefined);
+        this.#settle(this.#writer, next, vetted ?? next.command);
       }
     });
     return this.#draining;
   }
 
-  #settle(writer: Writer, { command, key, ticket }: Submission, objection?: { error: unknown }): void {
+  #settle(writer: Writer, { command, key, ticket }: Submission, vetted: Command | { error: unknown }): void {
     const { state, screened } = this.#host;
     if (!ticket && key !== undefined) writer.consume(key);
     if (key !== undefined && safeKey(key) in state.commands) return ticket?.redirect();
 
     let admission: Admission;
     try {
-      admission = admit(state, command, { screened });
-      if (objection) throw objection.error;
+      admission = admit(state, 'error' in vetted ? command : vetted, { screened });
+      if ('error' in vetted) throw vetted.error;
     } catch (error) {
       if (ticket || key === undefined) return ticket?.refuse(error);
       // Its sender checked it before posting, so a request that is gone now was lost in a race.

@@ -13,6 +13,7 @@ import { messagesOf, outcomeOf, pendingOf, statusOf, threadOf } from '../journal
 import { adopt } from './adopt.ts';
 import { checkName, parseCommand } from './commands.ts';
 import type { Engine } from './engine.ts';
+import type { Ticket } from './intake.ts';
 import { Replica } from './replica.ts';
 import { Runtime } from './runtime.ts';
 
@@ -26,6 +27,7 @@ interface Persisted {
   durable: { position: number; at: number } | undefined;
   /** Commands that were sent and not yet admitted. */
   commands: Command[];
+  ownMessage: string | undefined;
 }
 
 type JournalSnapshot = Snapshot<undefined> & {
@@ -60,20 +62,30 @@ function announce(runtime: Runtime, body: EventBody): void {
   runtime.notify({ type: 'announce', event });
 }
 
-/** Hands an event that a user sent to an embedded actor to the intake. A refusal comes back as an event. */
-export function submitEvent(runtime: Runtime, event: unknown): void {
-  const refuse = (error: unknown): void => {
-    const { message, code } = errorInfo(error);
-    announce(runtime, { type: 'refused', content: message, code });
-  };
+function submit(runtime: Runtime, event: unknown, refuse: (error: unknown) => void): void {
+  const accept: Ticket['accept'] = ({ messageId }) => (runtime.ownMessage ??= messageId);
   try {
     runtime.intake.add({
       command: parseCommand(event),
-      ticket: { accept() {}, redirect() {}, finish() {}, refuse },
+      ticket: { accept, refuse, redirect() {}, finish() {} },
     });
   } catch (error) {
     refuse(error);
   }
+}
+
+/** Hands an event that a user sent to an embedded actor to the intake. A refusal comes back as an event. */
+export function submitEvent(runtime: Runtime, event: unknown): void {
+  submit(runtime, event, (error) => {
+    const { message, code } = errorInfo(error);
+    announce(runtime, { type: 'refused', content: message, code });
+  });
+}
+
+/** An actor whose input is refused fails, or a parent would wait for ever. */
+function submitInput(runtime: Runtime, message: unknown): void {
+  submit(runtime, { type: 'send', message }, (error) => runtime.fail(error));
+  if (!runtime.failure) runtime.notify({ type: 'go' });
 }
 
 /** An actor opened on a stored session shows where it stands, and continues what a crash left. */
@@ -84,7 +96,8 @@ function takeUp(runtime: Runtime): void {
     .catch((error: unknown) => runtime.fail(error));
 }
 
-function checkRestored(runtime: Runtime, { state, durable, commands }: Persisted): void {
+function checkRestored(runtime: Runtime, { state, durable, commands, ownMessage }: Persisted): void {
+  runtime.ownMessage = ownMessage;
   runtime.ready = adopt(runtime.engine.store, viaJson(state), durable);
   runtime.ready.catch((error: unknown) => {
     runtime.ready = Promise.resolve();
@@ -152,7 +165,7 @@ export function journalLogic(engine?: Engine): ActorLogic<JournalSnapshot, Event
       if (given) return snapshotOf(given);
       const runtime = embed(requireEngine(), sessionId);
       return snapshotOf(runtime, () =>
-        message === undefined ? takeUp(runtime) : runtime.notify({ type: 'send', message }),
+        message === undefined ? takeUp(runtime) : submitInput(runtime, message),
       );
     },
 
@@ -166,18 +179,23 @@ export function journalLogic(engine?: Engine): ActorLogic<JournalSnapshot, Event
       return snapshot;
     },
 
-    getPersistedSnapshot({ [RUNTIME]: { state, intake, replica, writer } }) {
+    getPersistedSnapshot({ [RUNTIME]: { state, intake, replica, writer, ownMessage } }) {
       const commands = intake.waiting.flatMap(({ command, ticket }) => (ticket ? [command] : []));
-      const persisted: Persisted = { state, durable: replica.writer && writer?.durable, commands };
+      const persisted: Persisted = {
+        state,
+        durable: replica.writer && writer?.durable,
+        commands,
+        ownMessage,
+      };
       return { status: 'active', output: undefined, error: undefined, ...viaJson(persisted) };
     },
 
     restoreSnapshot(data) {
-      const { state, durable, commands } = data as unknown as Persisted; // `state` is checked, as are commands.
+      const persisted = data as unknown as Persisted; // `state` is checked, as are commands.
       try {
-        const parsed = parseSnapshot(state);
+        const parsed = parseSnapshot(persisted.state);
         const runtime = embed(requireEngine(), parsed.sessionId, parsed);
-        return snapshotOf(runtime, () => checkRestored(runtime, { state: parsed, durable, commands }));
+        return snapshotOf(runtime, () => checkRestored(runtime, { ...persisted, state: parsed }));
       } catch (error) {
         // XState would not start a child that throws here, and the chart would hang.
         const runtime = embed(requireEngine(), 'damaged');

@@ -1,9 +1,22 @@
 import { AgentError } from '../core/errors.ts';
-import type { InboxItem, Store } from '../core/store.ts';
+import type { InboxItem, Store, StoreSignal } from '../core/store.ts';
 
 /** How often a store is asked for news: often if it has no `watch`, and seldom in case a signal was lost. */
 export function pollInterval(store: Store): number {
   return store.watch ? 1000 : 100;
+}
+
+/** `store.watch`, where there is one and it works. Signals are only hints, as every watcher also polls. */
+export function watch(
+  store: Store,
+  sessionId: string,
+  listener: (signal: StoreSignal) => void,
+): (() => void) | undefined {
+  try {
+    return store.watch?.(sessionId, listener);
+  } catch {
+    return undefined;
+  }
 }
 
 /** Resolves after `ms`, or rejects when `signal` aborts. */
@@ -48,7 +61,7 @@ export function keepLease(
   }
 
   const timer = setInterval(() => void tick(), Math.min(leaseMs / 4, pollInterval(store)));
-  const unwatch = store.watch?.(sessionId, ({ type }) => {
+  const unwatch = watch(store, sessionId, ({ type }) => {
     if (type === 'posted') void lookAtInbox();
   });
 
@@ -60,18 +73,19 @@ export function keepLease(
   };
 }
 
-/**
- * Waits for the lease of a dead process to run out. A holder that writes or renews is alive, and that is a
- * `conflict`.
- */
-export async function outwaitLease(store: Store, sessionId: string, signal?: AbortSignal): Promise<void> {
+/** Waits for the lease of a dead process to run out. False once its holder writes or renews, and so is alive. */
+export async function outwaitLease(store: Store, sessionId: string, signal: AbortSignal): Promise<boolean> {
   const first = await store.info(sessionId);
   for (let info = first; info?.lease;) {
     await sleep(25, signal);
     info = await store.info(sessionId);
     const renewed = info?.lease && info.lease.until !== first?.lease?.until;
-    if (renewed || info?.position !== first?.position) {
-      throw new AgentError('conflict', `Session "${sessionId}" is running in another process`);
-    }
+    if (renewed || info?.position !== first?.position) return false;
   }
+  return true;
+}
+
+/** The refusal to recover a session whose holder is alive. */
+export function runningElsewhere({ sessionId }: { sessionId: string }): AgentError {
+  return new AgentError('conflict', `Session "${sessionId}" is running in another process`);
 }

@@ -79,8 +79,10 @@ function having(method: string, what: string): z.ZodType {
 
 const callback = z.custom((value) => typeof value === 'function', 'expected a function');
 const schema = z.custom((value) => value instanceof Object, 'expected a schema');
-const model = having('generate', 'a model, such as anthropic("claude-sonnet-5-6")');
 const count = z.int().positive();
+const model = having('generate', 'a model, such as anthropic("claude-sonnet-5-6")').pipe(
+  z.object({ provider: z.string(), id: z.string(), contextWindow: z.number().positive() }),
+);
 const duration = z.number().nonnegative().max(MAX_DELAY_MS);
 const share = z.number().gt(0).max(1);
 const rules = z.array(z.string()).optional();
@@ -112,11 +114,21 @@ export const toolSchema = z
   .partial()
   .extend({ description: z.string(), inputSchema: schema });
 
-const hooks = ['reply', 'modelCall', 'permission', 'tool', 'compaction', 'instructions', 'hint'] as const;
+const hooks = [
+  'message',
+  'reply',
+  'modelCall',
+  'permission',
+  'tool',
+  'compaction',
+  'instructions',
+  'hint',
+] as const;
 
 const optionsSchema = z
   .strictObject({
     name: z.string(),
+    model,
     fallback: z.union([model, z.array(model)]),
     instructions: z.union([z.string(), callback]),
     tools: z.record(z.string().regex(/^[\w-]{1,64}$/), toolSchema, {
@@ -161,10 +173,16 @@ const optionsSchema = z
     inspect: z.union([callback, having('next', 'an XState inspector')]),
     onWarning: callback,
   })
-  .partial()
-  .extend({ model });
+  .partial();
+
+const agentSchema = optionsSchema.extend({ model });
 
 /** Throws `invalid_config`, naming the option, for anything misspelt or out of range. */
 export function checkOptions(options: unknown): void {
-  parseOrThrow(optionsSchema, options, 'invalid_config', 'Invalid agent options');
+  parseOrThrow(agentSchema, options, 'invalid_config', 'Invalid agent options');
+}
+
+/** The same for a worker's definition, which may leave the model to its parent. */
+export function checkWorker(definition: unknown): void {
+  parseOrThrow(optionsSchema, definition, 'invalid_config', 'Invalid worker definition');
 }

@@ -4,6 +4,7 @@ import type { Model } from '../core/model.ts';
 import type { PermissionOptions } from '../core/permission.ts';
 import type { Tools, Toolset } from '../core/tool.ts';
 import { compilePolicy, type Policy } from '../permissions/policy.ts';
+import { checkWorker } from './options.ts';
 import { type OutputContract, outputContract } from './output.ts';
 
 /** An agent's or a worker's definition, with what it inherits filled in. */
@@ -25,11 +26,13 @@ export interface Profile {
   workers: WeakMap<AgentDefinition, Profile>;
 }
 
-/** A definition and those of all the workers below it. */
+/** A definition and those of all the workers below it, which are checked on the way. */
 function family(definition: AgentDefinition, found = new Set<AgentDefinition>()): AgentDefinition[] {
   found.add(definition);
   for (const { delegate } of Object.values(definition.tools ?? {})) {
-    if (delegate && !found.has(delegate.agent)) family(delegate.agent, found);
+    if (!delegate || found.has(delegate.agent)) continue;
+    checkWorker(delegate.agent);
+    family(delegate.agent, found);
   }
   return [...found];
 }
@@ -78,6 +81,7 @@ export function rootProfile(definition: AgentDefinition & { model: Model }): Pro
 export function workerProfile(parent: Profile, definition: AgentDefinition): Profile {
   let profile = parent.workers.get(definition);
   if (!profile) {
+    checkWorker(definition);
     const { model } = definition;
     profile = build(definition, model ? [model, ...modelsOf(definition).slice(1)] : parent.models, parent);
     parent.workers.set(definition, profile);

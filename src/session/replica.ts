@@ -25,6 +25,11 @@ export async function readJournal(
   }
 }
 
+/** The error for those who were following a session that is no more. */
+export function deletedError({ sessionId }: Replica): AgentError {
+  return new AgentError('not_found', `Session "${sessionId}" was deleted`);
+}
+
 /** This process's copy of one session: its fold, and its events in order for whoever listens. */
 export class Replica {
   readonly store: Store;
@@ -35,7 +40,7 @@ export class Replica {
   /** The fold holds records that the store may lack, so it must be read anew. */
   stale = false;
 
-  readonly #listeners = new Set<(event: AgentEvent) => void>();
+  readonly #listeners = new Map<(event: AgentEvent) => void, (() => void) | undefined>();
   #queue: Promise<unknown> = Promise.resolve();
   #lastSeq = -1;
   /** The text of the current response so far. Null once a writer here has streamed any, as it streams all. */
@@ -47,9 +52,9 @@ export class Replica {
     this.state = state;
   }
 
-  /** Calls `listener` with every event from now on, until the returned function is called. */
-  listen(listener: (event: AgentEvent) => void): () => void {
-    this.#listeners.add(listener);
+  /** Calls `listener` with every event until the returned function is called, and `gone` on a deletion. */
+  listen(listener: (event: AgentEvent) => void, gone?: () => void): () => void {
+    this.#listeners.set(listener, gone);
     return () => this.#listeners.delete(listener);
   }
 
@@ -61,7 +66,7 @@ export class Replica {
     else if (event.type === 'model_call_end') this.#completeTokens(event);
 
     this.#lastSeq = event.seq;
-    for (const listener of this.#listeners) listener(event);
+    for (const listener of this.#listeners.keys()) listener(event);
   }
 
   /** Takes a live event from another process, after the records that came before it. */
@@ -98,9 +103,7 @@ export class Replica {
     let records = this.stale ? [] : await readJournal(this.store, this.sessionId, Math.max(0, position - 1));
     if (this.stale || (position > 0 && (records[0]?.position !== position || records[0].at !== at))) {
       records = await readJournal(this.store, this.sessionId);
-      const replaced =
-        !this.stale && records[0]?.type !== 'checkpoint' && (records.at(-1)?.position ?? 0) <= position;
-      if (replaced) this.#lastSeq = -1;
+      if (this.#replacedBy(records)) this.#startOver();
       this.state = emptyState(this.sessionId);
     }
 
@@ -112,6 +115,17 @@ export class Replica {
       else apply(this.state, record);
     }
     this.stale = false;
+  }
+
+  /** Whether a journal that had to be read anew is not the one whose events were given out. */
+  #replacedBy(records: readonly JournalRecord[]): boolean {
+    if (this.stale) return (records.at(-1)?.position ?? 0) < positionOf({ seq: this.#lastSeq });
+    return records[0]?.type !== 'checkpoint' || records[0].position <= this.state.position;
+  }
+
+  #startOver(): void {
+    this.#lastSeq = -1;
+    for (const gone of this.#listeners.values()) gone?.();
   }
 
   #noteToken(content: string): void {

@@ -1,36 +1,22 @@
 import type { AgentChartEvent } from '../../machines/agent-setup.ts';
 import type { Phase } from '../../machines/progress.ts';
 import { deferred, type Deferred } from '../core/awaitable.ts';
-import type { Command } from '../core/commands.ts';
+import { type Command, isBareResume } from '../core/commands.ts';
 import { AgentError, errorInfo } from '../core/errors.ts';
-import { nestsTooDeeply } from '../core/json.ts';
 import type { Outcome } from '../core/outcome.ts';
-import type { Answer, Answers } from '../core/requests.ts';
-import { validate } from '../core/schema.ts';
+import type { Answer } from '../core/requests.ts';
 import { NO_USAGE } from '../core/usage.ts';
-import { openRequests } from '../journal/admit.ts';
 import type { RecordBody } from '../journal/records.ts';
 import { ROOT, type State } from '../journal/state.ts';
-import { callOf, outcomeOf, statusOf, threadOf } from '../journal/views.ts';
-import type { Closable, Engine } from './engine.ts';
+import { callOf, restingOutcome, threadOf } from '../journal/views.ts';
+import { type Closable, closedError, type Engine } from './engine.ts';
 import { Intake, type IntakeHost } from './intake.ts';
-import { outwaitLease } from './lease.ts';
+import { outwaitLease, runningElsewhere } from './lease.ts';
 import { workerProfile } from './profile.ts';
 import { type Replica, storeError } from './replica.ts';
 import { ThreadRun } from './thread-run.ts';
+import { vet } from './vetting.ts';
 import { Writer } from './writer.ts';
-
-/** Where a session stopped, for a command that did not itself lead to a pause or an end. */
-export function restingOutcome(state: State): Outcome {
-  if (statusOf(state) !== 'running') {
-    return outcomeOf(state) ?? { status: 'done', text: '', reason: 'completed', usage: NO_USAGE };
-  }
-  const error = {
-    code: 'closed',
-    message: 'The agent closed before the reply ended. Resume the session.',
-  } as const;
-  return { status: 'failed', error, usage: threadOf(state).reply?.usage ?? NO_USAGE };
-}
 
 /** All that one root actor and its descendants share and that is not plain data. The journal actor holds it. */
 export class Runtime implements IntakeHost, Closable {
@@ -41,7 +27,7 @@ export class Runtime implements IntakeHost, Closable {
   readonly embedded: boolean;
   readonly phases = new Map<string, Phase>();
   /** Running tools that wait for an answer, by call id. */
-  readonly listening = new Map<string, (answer: Answer) => void>();
+  readonly listening = new Map<string, (answer: Answer | undefined) => void>();
   /** Sends to the root actor. */
   notify: (event: AgentChartEvent) => void = () => {};
   /** Must resolve before the store is touched: the check of a restored snapshot. */
@@ -51,6 +37,8 @@ export class Runtime implements IntakeHost, Closable {
   wakes = 0;
   draining = false;
   failure: Outcome | undefined;
+  /** The id of the first message that an embedded actor was given. */
+  ownMessage: string | undefined;
   /** What the agent's `context` function built. */
   context: unknown;
 
@@ -111,12 +99,19 @@ export class Runtime implements IntakeHost, Closable {
     engine.active.add(this);
 
     await this.ready;
-    if (engine.closed) throw new AgentError('closed', 'The agent is closed');
+    if (engine.closed) throw closedError();
     this.context = await engine.context(replica.sessionId);
 
-    while (!(await replica.inTurn(() => this.#acquire(signal)))) {
+    for (;;) {
+      const leased = await replica.inTurn(() => this.#acquire(signal));
+      // Outside the turn, so that a hook which screens a command may read the session.
+      if (leased) return leased.admitted;
       if (!this.embedded) return intake.takeWaiting().forEach((ticket) => ticket.redirect());
-      await outwaitLease(engine.store, replica.sessionId, signal);
+
+      const free = await outwaitLease(engine.store, replica.sessionId, signal);
+      if (engine.closed) throw closedError();
+      if (!free && intake.waiting.every(({ command }) => isBareResume(command)))
+        throw runningElsewhere(replica);
     }
   }
 
@@ -155,6 +150,7 @@ export class Runtime implements IntakeHost, Closable {
   async close(drain: boolean): Promise<void> {
     if (drain) {
       this.draining = true;
+      for (const decline of this.listening.values()) decline(undefined);
       this.notify({ type: 'woken' });
       await this.#rested?.promise;
     } else {
@@ -164,8 +160,12 @@ export class Runtime implements IntakeHost, Closable {
     await this.replica.inTurn(async () => {});
   }
 
-  vet(command: Command): Promise<void> | undefined {
-    return command.type === 'resume' && command.answers ? this.#vetEdits(command.answers) : undefined;
+  vet(command: Command): Promise<Command> | undefined {
+    return vet(this, command);
+  }
+
+  interrupting(): void {
+    for (const run of this.#threads.values()) run.hooks?.hurry();
   }
 
   admitted(records: readonly RecordBody[]): void {
@@ -181,13 +181,13 @@ export class Runtime implements IntakeHost, Closable {
     this.notify({ type: 'woken' });
   }
 
-  async #acquire(signal: AbortSignal): Promise<boolean> {
+  async #acquire(signal: AbortSignal): Promise<{ admitted: Promise<void> } | undefined> {
     const { store, leaseMs } = this.engine;
     const { replica, intake } = this;
     const lease = await store.acquire(replica.sessionId, leaseMs).catch((error: unknown) => {
       throw storeError(error);
     });
-    if (!lease) return false;
+    if (!lease) return undefined;
 
     try {
       if (lease.position > 0 || replica.state.position > 0) await replica.catchUp();
@@ -203,31 +203,11 @@ export class Runtime implements IntakeHost, Closable {
       failed: (error) => this.writer === writer && this.fail(error),
     });
     this.writer = writer;
-    await intake.open(writer, lease.inbox);
-    return true;
-  }
-
-  async #vetEdits(answers: Answers): Promise<void> {
-    for (const [id, answer] of Object.entries(answers)) {
-      if (answer.type !== 'approve' || answer.input === undefined) continue;
-      const open = openRequests(this.state).get(id);
-      const tool = open && (await (await this.load(open.key)).catalog()).tools.get(open.call.tool);
-      if (!tool) continue;
-
-      const { problem } = nestsTooDeeply(answer.input)
-        ? { problem: 'it is nested too deeply' }
-        : await validate(tool.inputSchema, answer.input);
-      if (problem)
-        throw new AgentError(
-          'invalid_answer',
-          `The edited input for "${open.call.tool}" is invalid: ${problem}`,
-        );
-    }
+    return { admitted: intake.open(writer, lease.inbox) };
   }
 
   #refuseWaiting(): void {
-    for (const ticket of this.intake.takeWaiting())
-      ticket.refuse(new AgentError('closed', 'The agent is closed'));
+    for (const ticket of this.intake.takeWaiting()) ticket.refuse(closedError());
   }
 
   #comeToRest(): void {

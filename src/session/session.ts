@@ -117,7 +117,7 @@ export class SessionHandle implements Session {
   }
 
   events(options: { after?: number; signal?: AbortSignal } = {}): AsyncIterable<AgentEvent> {
-    return { [Symbol.asyncIterator]: () => follow(this.#driver.replica, options) };
+    return { [Symbol.asyncIterator]: () => follow(this.#driver, options) };
   }
 
   snapshot(): Promise<Snapshot> {

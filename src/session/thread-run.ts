@@ -14,9 +14,9 @@ import { pathOf, replyOf, threadOf } from '../journal/views.ts';
 import type { PreparedCall } from './calls/prepared.ts';
 import { type Catalog, catalogOf } from './catalog.ts';
 import type { Draft } from './draft.ts';
-import type { ReplyHooks } from './hooks.ts';
 import { offloadedResults } from './offloading.ts';
 import type { Profile } from './profile.ts';
+import type { ReplyHooks } from './reply-hooks.ts';
 import type { Runtime } from './runtime.ts';
 
 /** One conversation as it runs here: the root agent's, or a worker's. Actors do their work through it. */
@@ -35,7 +35,8 @@ export class ThreadRun {
   draft: Draft | undefined;
   hooks: ReplyHooks | undefined;
   entered = false;
-  /** Whether a reply has ended here. A task then leaves further messages to others. */
+  backingOff = false;
+  /** Whether the actor's own message has had its reply. A task then leaves further messages to others. */
   replied = false;
   verdict: Ending | undefined;
 
@@ -90,6 +91,7 @@ export class ThreadRun {
       called: this.key === ROOT && intake.waiting.length > 0,
       engaged: intake.engaged && !failure && !(oneReply && this.replied),
       entered: this.entered,
+      backingOff: this.backingOff,
       verdict: this.verdict,
     };
     return progressOf(this.state, this.key, activity, this.limits);

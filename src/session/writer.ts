@@ -200,6 +200,10 @@ export class Writer {
 
   #emit(event: AgentEvent): void {
     this.#replica.broadcast(event);
-    if (!event.durable) this.#replica.store.publish?.(event.sessionId, event);
+    try {
+      if (!event.durable) this.#replica.store.publish?.(event.sessionId, event);
+    } catch {
+      // Live events reach other processes as best they can.
+    }
   }
 }

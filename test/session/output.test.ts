@@ -109,9 +109,10 @@ describe('a budget', () => {
   });
 
   it('is shared with workers', async () => {
-    const spawn = calls(['spawn', { subtasks: [{ subtask: 'Work', summary: '' }] }]);
+    const usage = { inputTokens: 1, outputTokens: 0 };
+    const spawn = { ...calls(['spawn', { subtasks: [{ subtask: 'Work', summary: '' }] }]), usage };
     const script = (request) => (lastText(request) === 'Go' ? spawn : tireless(request));
     const { session } = setup(script, { tools: { spawn: spawnWorkers({ tools }) }, budget: { tokens: 300 } });
-    expect(await session.send('Go').result).toMatchObject({ reason: 'budget', usage: { inputTokens: 300 } });
+    expect(await session.send('Go').result).toMatchObject({ reason: 'budget', usage: { inputTokens: 301 } });
   });
 });

@@ -1,17 +1,14 @@
-import { deferred } from '../../core/awaitable.ts';
-import { AgentError, messageOf } from '../../core/errors.ts';
+import { messageOf } from '../../core/errors.ts';
 import { viaJson } from '../../core/json.ts';
-import { type ContentBlock, describeContent, toBlocks } from '../../core/messages.ts';
+import { toBlocks } from '../../core/messages.ts';
 import type { ToolCallInput } from '../../core/middleware.ts';
-import type { Answer } from '../../core/requests.ts';
 import { validate } from '../../core/schema.ts';
-import { toToolResult } from '../../core/tool-result.ts';
+import { checkResult } from '../../core/tool-result.ts';
 import type { ToolContext, ToolResult } from '../../core/tool.ts';
 import type { Call } from '../../journal/state.ts';
 import { throughHooks } from '../hooks.ts';
 import type { ThreadRun } from '../thread-run.ts';
-import type { PreparedCall } from './prepared.ts';
-import { newRequest } from './requests.ts';
+import { type PreparedCall, preparedOf } from './prepared.ts';
 import {
   cutShort,
   endWorkers,
@@ -22,123 +19,8 @@ import {
   resultRecord,
 } from './results.ts';
 import { judge } from './ruling.ts';
-
-/** The most that a generator may yield, in characters. Each chunk counts for at least `CHUNK_COST`. */
-const MAX_STREAMED = 64 * 1024 * 1024;
-const CHUNK_COST = 32;
-
-type AnyGenerator = Generator<unknown, unknown> | AsyncGenerator<unknown, unknown>;
-
-/** A call that has passed its check. */
-export function preparedOf(run: ThreadRun, call: Call): PreparedCall {
-  const prepared = run.prepared.get(call.id);
-  if (!prepared) throw new AgentError('internal', `Call ${call.id} was not checked`);
-  return prepared;
-}
-
-function isGenerator(value: unknown): value is AnyGenerator {
-  if (!(value instanceof Object) || !('next' in value)) return false;
-  return Symbol.asyncIterator in value || Symbol.iterator in value;
-}
-
-/** Strings run together, as pieces of one text. Data goes one value a line. */
-function merge(merged: ContentBlock[], chunk: unknown, blocks: readonly ContentBlock[]): void {
-  for (const block of blocks) {
-    const last = merged.at(-1);
-    if (block.type !== 'text' || last?.type !== 'text') merged.push({ ...block });
-    else last.text += typeof chunk === 'string' ? block.text : `\n${block.text}`;
-  }
-}
-
-async function drain(
-  chunks: AnyGenerator,
-  partial: ContentBlock[],
-  context: ToolContext,
-): Promise<ToolResult> {
-  const result: ToolResult = { content: partial };
-  let size = 0;
-  try {
-    for (;;) {
-      const { done, value } = await chunks.next();
-      if (done) return value === undefined ? result : toToolResult(value);
-
-      const chunk = toToolResult(value);
-      const text = describeContent(chunk.content);
-      merge(partial, value, chunk.content);
-      result.isError ||= chunk.isError;
-      result.outcomeUnknown ||= chunk.outcomeUnknown;
-      context.progress(text);
-
-      context.signal.throwIfAborted();
-      size += Math.max(CHUNK_COST, text.length);
-      if (size > MAX_STREAMED) throw new Error(`The tool yielded more than ${MAX_STREAMED} characters`);
-    }
-  } finally {
-    await chunks.return?.(undefined);
-  }
-}
-
-async function askWhileRunning(
-  run: ThreadRun,
-  call: Call,
-  question: { description: string; choices: string[] },
-  signal: AbortSignal,
-): Promise<string | undefined> {
-  if (signal.aborted || call.result || run.mode === 'dont_ask') return undefined;
-
-  const answered = deferred<Answer | undefined>();
-  const giveUp = (): void => answered.resolve(undefined);
-  signal.addEventListener('abort', giveUp);
-  run.runtime.listening.set(call.id, answered.resolve);
-  try {
-    run.record({ type: 'call_parked', callId: call.id, request: newRequest('question', call, question) });
-    run.runtime.notify({ type: 'changed' });
-    await run.commit();
-    const answer = await answered.promise;
-    await run.commit();
-    return answer?.type === 'answer' ? answer.text : undefined;
-  } finally {
-    signal.removeEventListener('abort', giveUp);
-    run.runtime.listening.delete(call.id);
-  }
-}
-
-function toolContext(
-  run: ThreadRun,
-  call: Call,
-  signal: AbortSignal,
-  changes: Map<string, unknown>,
-): ToolContext {
-  const prepared = preparedOf(run, call);
-  let asking: Promise<unknown> = Promise.resolve();
-
-  return {
-    ...run.scope,
-    signal,
-    toolCallId: call.id,
-    idempotencyKey: call.idempotencyKey,
-    state: run.scratch(changes),
-    canRead: (path) => run.profile.policy.canRead(prepared.judged, path),
-    progress(content) {
-      if (call.result || !content) return;
-      run.live({
-        type: 'tool_communication',
-        content,
-        toolCallId: call.id,
-        toolName: call.tool,
-        source: 'tool',
-      });
-    },
-    ask(description, choices = []) {
-      // A call has one request at a time.
-      const answer = asking.then(() =>
-        askWhileRunning(run, call, { description, choices: [...choices] }, signal),
-      );
-      asking = answer.catch(() => {});
-      return answer;
-    },
-  };
-}
+import { toolContext } from './tool-context.ts';
+import { outputOf } from './tool-output.ts';
 
 /** Middleware may have changed the input, in place too, so it is held to the schema and the deny rules again. */
 async function recheck(run: ThreadRun, call: Call, prepared: PreparedCall, input: unknown): Promise<unknown> {
@@ -163,7 +45,7 @@ async function invoke(
   prepared: PreparedCall,
   context: ToolContext,
 ): Promise<ToolResult> {
-  const { tool, input, partial } = prepared;
+  const { tool, input } = prepared;
   const hooks = run.profile.middleware.map((middleware) => middleware.tool);
   const subject: ToolCallInput = {
     name: call.tool,
@@ -182,15 +64,21 @@ async function invoke(
     context.signal.throwIfAborted();
     if (call.result) throw new Error('The call has already finished');
 
-    const value = await tool.execute?.(checked, context);
-    real = isGenerator(value) ? await drain(value, partial, context) : toToolResult(value);
-    return real;
+    return (real = await outputOf(prepared, checked, context));
   });
-  return {
-    ...result,
-    content: [...result.content],
-    outcomeUnknown: result.outcomeUnknown || real?.outcomeUnknown,
-  };
+
+  // A hook may answer while the tool is still at work.
+  const outcomeUnknown = real ? real.outcomeUnknown : prepared.mayHaveActed;
+  const checked = checkResult(result);
+  return outcomeUnknown ? { ...checked, outcomeUnknown } : checked;
+}
+
+/** An error from anywhere but the tool itself must not read as if nothing had happened. */
+function thrownResult(call: Call, { partial, mayHaveActed }: PreparedCall, error: unknown): Finish {
+  const cause = messageOf(error);
+  if (mayHaveActed)
+    return cutShort(call, 'error', `The tool ran, but its result was lost (${cause}).`, partial);
+  return { status: 'error', content: [...partial, ...toBlocks(`Error: ${cause}`)] };
 }
 
 function stoppedResult(call: Call, { stopped, tool, partial }: PreparedCall): Finish {
@@ -214,11 +102,7 @@ export async function executeCall(run: ThreadRun, call: Call, actorSignal: Abort
     );
     if (prepared.stopped === 'interrupt' && finish.status === 'error') finish.status = 'interrupted';
   } catch (error) {
-    const thrown: Finish = {
-      status: 'error',
-      content: [...prepared.partial, ...toBlocks(`Error: ${messageOf(error)}`)],
-    };
-    finish = prepared.stopped ? stoppedResult(call, prepared) : thrown;
+    finish = prepared.stopped ? stoppedResult(call, prepared) : thrownResult(call, prepared, error);
   }
 
   const record = await offloadedRecord(run, call, { ...finish, changes });
@@ -249,7 +133,7 @@ export async function collectWorkers(run: ThreadRun, call: Call, signal: AbortSi
 
   let finish: Finish;
   try {
-    finish = fromToolResult(tool.delegate?.report(endings, input) ?? { content: [] });
+    finish = fromToolResult(checkResult(tool.delegate?.report(endings, input)));
   } catch (error) {
     finish = { status: 'error', content: toBlocks(`Error: ${messageOf(error)}`) };
   }

@@ -37,7 +37,7 @@ export async function judge(run: ThreadRun, name: string, tool: Tool, input: unk
   const subjects = (await tool.subjects?.(input)) ?? [];
   const needsApproval =
     typeof approval === 'function'
-      ? Boolean(await approval(input, run.scope))
+      ? ((await approval(input, run.scope)) as unknown) !== false // One that forgets to return asks.
       : approval && approval === 'always';
   return { name, tool, subjects, needsApproval, mode: run.mode, grants: run.state.grants };
 }

@@ -4,13 +4,14 @@ import { boundSummary, summaryRequest } from '../../context/compaction.ts';
 import { AgentError, type ErrorInfo, messageOf, ModelError } from '../../core/errors.ts';
 import { textOf } from '../../core/messages.ts';
 import type { ModelCallInput } from '../../core/middleware.ts';
+import { checkResponse } from '../../core/model-response.ts';
 import type { Model, ModelResponse, ModelStream } from '../../core/model.ts';
 import { transcriptProblem } from '../../core/transcript.ts';
 import { UNWATCHED } from '../calls/requests.ts';
+import { conceal } from '../concealment.ts';
 import { Draft } from '../draft.ts';
 import { costOf } from '../engine.ts';
 import { throughHooks } from '../hooks.ts';
-import { conceal } from '../concealment.ts';
 import type { ThreadRun } from '../thread-run.ts';
 import { prepareStep } from './request.ts';
 import { recordResponse } from './response.ts';
@@ -24,7 +25,7 @@ async function callModel(
   const hooks = run.profile.middleware.map(({ modelCall }) => modelCall);
   await run.commit();
 
-  return throughHooks(hooks, run.hookScope, call, async (passed) => {
+  const response = await throughHooks(hooks, run.hookScope, call, async (passed) => {
     call.signal.throwIfAborted();
     const problem = hooks.some(Boolean) && transcriptProblem(passed.request.messages);
     if (problem) throw new AgentError('invalid_config', `Middleware made the request invalid: ${problem}`);
@@ -39,6 +40,7 @@ async function callModel(
         : new ModelError('model_rejected', messageOf(cause), { cause });
     }
   });
+  return checkResponse(response);
 }
 
 async function respond(

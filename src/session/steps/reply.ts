@@ -7,7 +7,7 @@ import { replyStart } from '../../journal/admit.ts';
 import { ROOT } from '../../journal/state.ts';
 import { lineOf, pausedOutcome } from '../../journal/views.ts';
 import { closeCalls } from '../calls/results.ts';
-import { ReplyHooks, type ReplyHookStep } from '../hooks.ts';
+import { ReplyHooks, type ReplyHookStep } from '../reply-hooks.ts';
 import type { ThreadRun } from '../thread-run.ts';
 import { recordPartialResponse } from './response.ts';
 
@@ -37,10 +37,9 @@ export async function beginReply(run: ThreadRun, signal: AbortSignal): Promise<v
   const message = viaJson(run.reply.screening?.content);
   let step: ReplyHookStep = { round: { message } };
   if (profile.screened) {
-    run.hooks = new ReplyHooks();
+    run.hooks = new ReplyHooks(run.runtime.engine.graceMs);
     void run.commit();
-    const hooks = profile.middleware.map(({ reply }) => reply);
-    step = await run.hooks.enter(hooks, run.hookScope(), { message });
+    step = await run.hooks.enter(profile.middleware, run.hookScope(), { message });
     signal.throwIfAborted();
   }
 
@@ -63,12 +62,20 @@ export async function pauseReply(
   if (run.key === ROOT) run.record({ type: 'paused', status });
 }
 
-function ownEnding(run: ThreadRun): Ending {
-  const { reply, thread, limits, delegation } = run;
+function interruptedEnding(run: ThreadRun): Ending | undefined {
+  const { reply, delegation } = run;
   if (reply.interrupt === 'timeout') return failure(`The worker timed out after ${delegation?.timeoutMs} ms`);
-  if (lineOf(run.state, run.key).some((each) => each.reply?.interrupt))
-    return { status: 'interrupted', text: reply.text };
-  return run.verdict ?? conclusionOf(thread, limits) ?? failure('The reply ended without a reason');
+  const interrupted = lineOf(run.state, run.key).some((each) => each.reply?.interrupt);
+  return interrupted ? { status: 'interrupted', text: reply.text } : undefined;
+}
+
+function ownEnding(run: ThreadRun): Ending {
+  return (
+    interruptedEnding(run) ??
+    run.verdict ??
+    conclusionOf(run.thread, run.limits) ??
+    failure('The reply ended without a reason')
+  );
 }
 
 /** Hooks may change an answer or a failure. They cannot undo an interrupt, or pass off a cut answer as whole. */
@@ -91,11 +98,12 @@ export async function endReply(run: ThreadRun, signal: AbortSignal): Promise<voi
   if (step && 'round' in step) return recordScreened(run, step.round.message);
 
   // Steering that came too late for an answer gets a reply of its own. After a stop it is only kept.
-  const ending = amended(own, step);
+  const ending = (step && 'threw' in step && interruptedEnding(run)) || amended(own, step);
   for (const { id, kind } of run.thread.queue) {
     if (kind === 'observe' || (kind === 'steer' && ending.status !== 'done'))
       run.record({ type: 'message_delivered', id });
   }
   run.record({ type: 'reply_ended', ending });
-  Object.assign(run, { entered: false, replied: true, verdict: undefined, hooks: undefined });
+  const replied = !run.thread.queue.some(({ id }) => id === run.runtime.ownMessage);
+  Object.assign(run, { entered: false, replied, verdict: undefined, hooks: undefined });
 }

@@ -59,7 +59,10 @@ async function planCall(
   const { summary } = call.input;
 
   return {
-    parallel: !tool || (tool.concurrencySafe ?? tool.readOnly ?? false),
+    // A tool that is unknown now may be in a toolset by the time that the call is checked.
+    parallel: tool
+      ? (tool.concurrencySafe ?? tool.readOnly ?? false)
+      : !run.profile.definition.toolsets?.length,
     readOnly: tool?.readOnly || undefined,
     problem: switchedOff
       ? 'Tools are switched off for the rest of this reply, so the call did not run.'
@@ -121,6 +124,9 @@ export async function recordResponse(
   signal.throwIfAborted();
 
   const message: AssistantMessage = { id: newId('msg'), role: 'assistant', content, origin: draft.origin };
+  // A budget must also hold on a server that reports no usage.
+  const inputTokens = usage.inputTokens || step.tokens;
+  const outputTokens = usage.outputTokens ?? messageTokens(message);
   run.draft = undefined;
   run.record({
     type: 'model_responded',
@@ -128,9 +134,9 @@ export async function recordResponse(
     calls,
     finish,
     usage,
-    cost: costOf(run.runtime.engine, model, usage),
+    cost: costOf(run.runtime.engine, model, { ...usage, inputTokens, outputTokens }),
     durationMs: Date.now() - draft.startedAt,
-    tokens: (usage.inputTokens || step.tokens) + (usage.outputTokens ?? messageTokens(message)),
+    tokens: inputTokens + outputTokens,
   });
 
   if (output?.problem !== undefined) run.record({ type: 'output_rejected', problem: output.problem });

@@ -26,11 +26,17 @@ export interface Scenario {
   crashAt?: { write: number; landed: boolean };
 }
 
+/** The `fast-check` module, by its default or its namespace import. */
+type Arbitraries = Pick<
+  typeof FastCheck,
+  'array' | 'boolean' | 'constant' | 'constantFrom' | 'nat' | 'oneof' | 'record'
+>;
+
 /** The tools that a generated script may call, each with an arbitrary for its input. */
 export type ToolInputs = Record<string, FastCheck.Arbitrary<unknown>>;
 
 /** Arbitrary model scripts: text, reasoning, calls good and bad, cut-off output and failures. */
-export function scripts(fc: typeof FastCheck, inputs: ToolInputs): FastCheck.Arbitrary<ScriptedTurn[]> {
+export function scripts(fc: Arbitraries, inputs: ToolInputs): FastCheck.Arbitrary<ScriptedTurn[]> {
   const names = Object.keys(inputs);
   const call: FastCheck.Arbitrary<ScriptedCall> = fc.oneof(
     ...Object.entries(inputs).map(([name, input]) => ({
@@ -65,7 +71,7 @@ export function scripts(fc: typeof FastCheck, inputs: ToolInputs): FastCheck.Arb
 }
 
 /** Arbitrary user actions at arbitrary moments. */
-export function userActions(fc: typeof FastCheck): FastCheck.Arbitrary<UserAction[]> {
+export function userActions(fc: Arbitraries): FastCheck.Arbitrary<UserAction[]> {
   const after = fc.oneof(fc.constant('rest' as const), fc.nat(20), fc.nat(120), fc.nat(400));
   const plain = fc.record({ after, type: fc.constantFrom('send', 'steer', 'interrupt', 'crash', 'restore') });
   const answer = fc.record({
@@ -79,7 +85,7 @@ export function userActions(fc: typeof FastCheck): FastCheck.Arbitrary<UserActio
 }
 
 /** Arbitrary scenarios for `simulate`. Pass your own `fast-check` module, and the tools that may be called. */
-export function scenarios(fc: typeof FastCheck, inputs: ToolInputs): FastCheck.Arbitrary<Scenario> {
+export function scenarios(fc: Arbitraries, inputs: ToolInputs): FastCheck.Arbitrary<Scenario> {
   return fc.record({
     script: scripts(fc, inputs),
     workerScript: scripts(fc, inputs).map((script) => script.slice(0, 2)),

@@ -11,6 +11,7 @@ import type { JournalRecord } from '../../journal/records.ts';
 export interface Execution {
   name: string;
   tool: Tool;
+  input: unknown;
   toolCallId: string;
   idempotencyKey: string;
   /** How many entries `Trace.journal` had. */

@@ -126,6 +126,7 @@ export class World {
         executions.push({
           name,
           tool,
+          input,
           toolCallId,
           idempotencyKey,
           records: journal.length,
