@@ -1,8 +1,12 @@
+import { execFile, type ExecFileException } from 'node:child_process';
 import type { Dirent } from 'node:fs';
 import { lstat, readdir } from 'node:fs/promises';
 import { join, relative } from 'node:path';
+import { promisify } from 'node:util';
 import picomatch from 'picomatch';
 import { beneath, resolvePath } from './paths.ts';
+
+const LISTING_LIMITS = { timeout: 5000, maxBuffer: 100_000_000 };
 
 /** How many more directory entries one line may look at. */
 export interface Quota {
@@ -135,17 +139,19 @@ export async function listSearched(
   return exitCode === 0 || exitCode === 1 ? names.map((name) => join(real, relative(path, name))) : undefined;
 }
 
+/** There is no exit code if the program could not start, or passed a limit. */
 async function namesFrom(
   program: string,
   args: string[],
   cwd: string,
 ): Promise<{ names: string[]; exitCode: number | undefined }> {
-  const { execa } = await import('execa');
-  const { stdout, exitCode } = await execa(program, args, {
-    cwd,
-    stdin: 'ignore',
-    reject: false,
-    timeout: 5000,
-  });
-  return { names: (stdout ?? '').split('\0').filter(Boolean), exitCode };
+  let ending: { stdout?: string; code?: unknown };
+  try {
+    ending = { ...(await promisify(execFile)(program, args, { cwd, ...LISTING_LIMITS })), code: 0 };
+  } catch (error) {
+    ending = error as ExecFileException; // It has the output so far, and an exit code if there was one.
+  }
+
+  const { stdout = '', code } = ending;
+  return { names: stdout.split('\0').filter(Boolean), exitCode: typeof code === 'number' ? code : undefined };
 }
