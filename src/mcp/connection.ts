@@ -3,6 +3,7 @@ import { isRecord } from '../core/json.ts';
 import { type Caller, Callers } from './callers.ts';
 import { type FailureKind, McpFailure, reasonOf } from './failure.ts';
 import { HttpTransport } from './http-transport.ts';
+import { limitedFetch, OVERSIZE } from './message-limit.ts';
 import { type HttpSettings, MAX_DELAY_MS, type Settings } from './options.ts';
 import * as sdk from './sdk.ts';
 import { StdioTransport } from './stdio-transport.ts';
@@ -23,14 +24,17 @@ const REQUEST_TIMEOUT = -32001;
 const NEVER_CONNECTED = new Set(['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT']);
 
 /** The transport for a URL. */
-export function remoteTransport(settings: HttpSettings): HttpTransport | sdk.SSEClientTransport {
+export function remoteTransport(
+  settings: HttpSettings,
+  onOversize = (): void => {},
+): HttpTransport | sdk.SSEClientTransport {
   const {
     url,
     headers,
     authProvider,
     transport = /\/sse\/?$/.test(url.pathname) ? 'sse' : 'http',
   } = settings;
-  const options = { authProvider, requestInit: { headers } };
+  const options = { authProvider, requestInit: { headers }, fetch: limitedFetch(onOversize) };
   return transport === 'sse' ? new sdk.SSEClientTransport(url, options) : new HttpTransport(url, options);
 }
 
@@ -70,12 +74,14 @@ export class Connection {
     { capabilities: { elicitation: { form: {}, url: {} } } },
   );
   #over = false;
+  #oversize = false;
   /** A call was given up, and the server may be stuck in it. */
   #suspect = false;
   #requests = 0;
 
   constructor(settings: Settings, onToolsChanged: () => void) {
-    const transport = 'url' in settings ? remoteTransport(settings) : new StdioTransport(settings);
+    const transport =
+      'url' in settings ? remoteTransport(settings, () => this.#cutOff()) : new StdioTransport(settings);
     const callers = new Callers(settings.timeoutMs);
     const client = this.#client;
     this.transport = transport;
@@ -187,7 +193,14 @@ export class Connection {
     return this.closed;
   }
 
+  /** The whole session ends, or the SDK would resume the stream and fetch the same message again. */
+  #cutOff(): void {
+    this.#oversize = true;
+    void this.close();
+  }
+
   #exitReason(): string | undefined {
+    if (this.#oversize) return OVERSIZE;
     return this.transport instanceof StdioTransport ? this.transport.failure : undefined;
   }
 

@@ -1,4 +1,5 @@
 import { deferred } from '../core/awaitable.ts';
+import { isEventStream } from './message-limit.ts';
 import {
   type JSONRPCMessage,
   type JSONRPCRequest,
@@ -8,6 +9,8 @@ import {
   type Transport,
 } from './sdk.ts';
 import { settlesWithin } from './within.ts';
+
+type Fetch = NonNullable<StreamableHTTPClientTransportOptions['fetch']>;
 
 const GOODBYE_MS = 2000;
 /** A server ends a stream soon after its response. Cutting it sooner would waste the socket. */
@@ -19,11 +22,10 @@ function gaveUpResuming(error: Error): boolean {
 }
 
 /** A `fetch` that tells when an event stream has ended, for any reason, and has been read to its end. */
-function watchingStreams(onEnd: () => void): typeof fetch {
+function watchingStreams(send: Fetch, onEnd: () => void): Fetch {
   return async (url, init) => {
-    const response = await fetch(url, init);
-    const streams = response.ok && response.headers.get('content-type')?.includes('text/event-stream');
-    if (!streams || !response.body) return response;
+    const response = await send(url, init);
+    if (!response.ok || !isEventStream(response) || !response.body) return response;
 
     const { readable, writable } = new TransformStream();
     const ended = (): unknown => setImmediate(onEnd);
@@ -113,7 +115,7 @@ export class HttpTransport implements Transport {
     const lane = new StreamableHTTPClientTransport(this.#url, {
       ...this.#options,
       sessionId: this.#main.sessionId,
-      fetch: watchingStreams(() => resumable || lose()),
+      fetch: watchingStreams(this.#options.fetch ?? fetch, () => resumable || lose()),
     });
     if (this.#main.protocolVersion) lane.setProtocolVersion(this.#main.protocolVersion);
     lane.onclose = answered.resolve;

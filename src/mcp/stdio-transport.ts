@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { isRecord } from '../core/json.ts';
+import { MAX_MESSAGE_LENGTH, OVERSIZE } from './message-limit.ts';
 import type { StdioSettings } from './options.ts';
-import { ProcessTree } from './process-tree.ts';
 import { getDefaultEnvironment, type JSONRPCMessage, type Transport } from './sdk.ts';
+import { ServerProcess } from './server-process.ts';
 import { settlesWithin } from './within.ts';
 
-const MAX_MESSAGE_LENGTH = 32 * 2 ** 20;
 const KEPT_STDERR = 600;
 /** How long output may take to arrive after the exit. A child of the server can hold the pipes open for ever. */
 const DRAIN_MS = 200;
@@ -19,7 +19,7 @@ export class StdioTransport implements Transport {
   failure: string | undefined;
 
   readonly #settings: StdioSettings;
-  #tree: ProcessTree | undefined;
+  #process: ServerProcess | undefined;
   #closing: Promise<void> | undefined;
   #line = '';
   #stderr = '';
@@ -33,8 +33,8 @@ export class StdioTransport implements Transport {
     // Node would blame the command.
     if (cwd !== undefined && !existsSync(cwd)) throw new Error(`the folder ${cwd} does not exist`);
 
-    this.#tree = new ProcessTree(command, args, { cwd, env: { ...getDefaultEnvironment(), ...env } });
-    const { child } = this.#tree;
+    this.#process = new ServerProcess(command, args, { cwd, env: { ...getDefaultEnvironment(), ...env } });
+    const { child } = this.#process;
     await once(child, 'spawn').catch((error: NodeJS.ErrnoException) => {
       throw error.code === 'ENOENT' ? new Error(`the command "${command}" was not found`) : error;
     });
@@ -55,12 +55,12 @@ export class StdioTransport implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    this.#tree?.child.stdin.write(`${JSON.stringify(message)}\n`);
+    this.#process?.child.stdin.write(`${JSON.stringify(message)}\n`);
   }
 
   close(): Promise<void> {
     if (!this.#closing) {
-      this.#closing = this.#tree?.end() ?? Promise.resolve();
+      this.#closing = this.#process?.end() ?? Promise.resolve();
       this.onclose?.();
     }
     return this.#closing;
@@ -81,7 +81,7 @@ export class StdioTransport implements Transport {
     }
     if (this.#line.length > MAX_MESSAGE_LENGTH) {
       this.#line = '';
-      this.#fail(`it sent a message of more than ${MAX_MESSAGE_LENGTH} characters`);
+      this.#fail(OVERSIZE);
     }
   }
 

@@ -166,9 +166,18 @@ describe('a lost server', () => {
     expect([result.isError, result.outcomeUnknown, failures]).toEqual([true, outcomeUnknown, 1]);
   });
 
-  it('that sends an endless message is cut off', async () => {
-    const result = await probe(mcp(stdioServer().options)).call('mcp__t__big', { length: 34e6 });
+  it.each([
+    ['stdio', stdioServer],
+    ['an event stream', httpServer],
+    ['a JSON response', () => httpServer({ json: true })],
+  ])('that sends too long a message in %s is cut off, and serves the next call', async (_title, start) => {
+    const remote = await start();
+    const server = probe(mcp(remote.options));
+    const result = await server.call('mcp__t__big', { length: 34e6 });
+
     expect(result).toMatchObject({ ...UNKNOWN, text: expect.stringContaining('a message of more than') });
+    expect((await server.call('mcp__t__echo')).text).toBe('echo {}');
+    expect(calls(remote)).toEqual(['call big', 'call echo']);
   });
 });
 
@@ -205,6 +214,23 @@ describe('a question from the server', () => {
 });
 
 describe('over HTTP', () => {
+  it('the limit on a message holds for each event of a stream, not for their sum', async () => {
+    const server = probe(mcp((await httpServer()).options));
+    const result = await server.call('mcp__t__flood', { count: 36, message: 'x'.repeat(1e6) });
+    expect(result.text).toBe('flooded');
+  });
+
+  it('an SSE server that never ends an event is cut off', async () => {
+    const remote = await httpServer({}, async (_request, response) => {
+      response.writeHead(200, { 'content-type': 'text/event-stream' }).write(`data: ${'x'.repeat(34e6)}`);
+      return true;
+    });
+    const server = probe(mcp({ ...remote.options, transport: 'sse' }));
+
+    expect(await server.names()).toEqual([]);
+    expect(server.warnings).toEqual([expect.stringContaining('a message of more than')]);
+  });
+
   it('every request has the headers, and closing ends the session', async () => {
     const keys = new Set();
     const remote = await httpServer({}, async (request) => !keys.add(request.headers['x-key']));

@@ -1,10 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { deferred } from '../../../core/awaitable.ts';
+import { AS_LEADER, ownProcessTree } from '../../../system/process-tree.ts';
 import type { Backend } from './backend.ts';
-import { endProcessTree, endWithThisProcess } from './process-tree.ts';
 
 const DRAIN_MS = 100;
+/** Twice this, with a drain, fits in the second that the engine waits for an aborted tool. */
+const GRACE_MS = 350;
 
 /**
  * Node's pipes are sockets, on which `> /dev/stderr` fails, so both streams go through one real pipe. Its reader
@@ -27,12 +29,12 @@ export const runShell: Backend['shell'] = async (command, { cwd, env, signal, on
   const child = spawn('bash', ['-c', LAUNCHER, 'bash', command], {
     cwd,
     env,
-    detached: true,
+    ...AS_LEADER,
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   if (child.pid === undefined) throw (await once(child, 'error'))[0];
 
-  const release = endWithThisProcess(child.pid);
+  const endTree = ownProcessTree(child, GRACE_MS);
   const closed = new Promise((resolve) => child.once('close', resolve));
   const over = deferred();
   const finish = (): void => over.resolve();
@@ -44,13 +46,12 @@ export const runShell: Backend['shell'] = async (command, { cwd, env, signal, on
   try {
     await over.promise;
     if (!signal.aborted) await drain(closed);
-    await endProcessTree(child.pid);
+    await endTree();
     await drain(closed);
     return { code: child.exitCode, signal: child.signalCode };
   } finally {
     signal.removeEventListener('abort', finish);
     child.stdout.destroy();
     child.stderr.destroy();
-    release();
   }
 };

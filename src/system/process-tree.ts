@@ -1,10 +1,19 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Twice this, with a drain, fits in the second that the engine waits for an aborted tool. */
-const PATIENCE_MS = 350;
+const WINDOWS = process.platform === 'win32';
 const POLL_MS = 10;
+
+/** Blocks on a pipe from this process. The pipe ends however this process does, SIGKILL included. */
+const WATCHDOG = `read _
+kill -s TERM -- "-$1"; pkill -TERM -s "$1"
+sleep "$2"
+kill -s KILL -- "-$1"; pkill -KILL -s "$1"`;
+
+/** The `spawn` options that give a child a session of its own, by which its descendants are found. */
+export const AS_LEADER = { detached: !WINDOWS, windowsHide: true };
 
 interface ProcessRow {
   pid: number;
@@ -52,12 +61,11 @@ function groupsIn(sessions: Set<number>): Set<number> {
   return new Set(rows.filter((row) => sessions.has(row.session)).map((row) => row.group));
 }
 
-/** Ends all that the session leader `leader` started: politely, then by force. */
-export async function endProcessTree(leader: number): Promise<void> {
+async function endSession(leader: number, graceMs: number): Promise<void> {
   const sessions = new Set([leader]);
 
   for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
-    const deadline = performance.now() + PATIENCE_MS;
+    const deadline = performance.now() + graceMs;
     const told = new Set<number>();
     do {
       const groups = groupsIn(sessions);
@@ -71,18 +79,39 @@ export async function endProcessTree(leader: number): Promise<void> {
   }
 }
 
+/** Windows has no sessions. It finds a tree from its root, whose id may be another's once that has ended. */
+async function endOnWindows({ pid, exitCode, signalCode }: ChildProcess): Promise<void> {
+  if (pid === undefined || exitCode !== null || signalCode !== null) return;
+  await exitOf(spawn('taskkill', ['/pid', String(pid), '/t', '/f'], { stdio: 'ignore' }));
+}
+
+/** Resolves when a child that is running has ended, or has failed to start. */
+export function exitOf(child: ChildProcess): Promise<unknown> {
+  return once(child, 'exit').catch(() => {});
+}
+
 /**
- * Kills the session of `leader` if this process ends first. A watcher waits for its pipe to close, so it needs
- * no signal handler here and works after SIGKILL too. Returns the function that calls it off.
+ * Takes charge of a child that was spawned `AS_LEADER`, and of all that it starts. The returned function ends
+ * them with TERM, and after `graceMs` with KILL. A watchdog does the same if this process ends first.
  */
-export function endWithThisProcess(leader: number): () => void {
-  const script = `read _ || { kill -KILL -${leader}; pkill -KILL -s ${leader}; }`;
-  const watcher = spawn('/bin/sh', ['-c', script], {
+export function ownProcessTree(leader: ChildProcess, graceMs: number): () => Promise<void> {
+  const { pid } = leader;
+  if (WINDOWS) return () => endOnWindows(leader);
+  if (pid === undefined) return () => Promise.resolve();
+
+  const watchdog = spawn('/bin/sh', ['-c', WATCHDOG, 'watchdog', String(pid), String(graceMs / 1000)], {
     detached: true,
     env: { PATH: '/usr/bin:/bin' },
     stdio: ['pipe', 'ignore', 'ignore'],
   });
-  // The command is still worth running without a watcher.
-  watcher.on('error', () => {});
-  return () => void watcher.kill('SIGKILL');
+  // The child is still worth running if its watchdog cannot start.
+  const calledOff = exitOf(watchdog);
+  watchdog.unref();
+
+  return async () => {
+    await endSession(pid, graceMs);
+    watchdog.ref();
+    watchdog.kill('SIGKILL');
+    await calledOff;
+  };
 }
