@@ -9,6 +9,8 @@ import {
 } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { agentChart } from 'agentchart';
+import { chartToMermaid } from 'agentchart/inspect';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 
@@ -99,4 +101,14 @@ test('every relative link leads to a file, and to a heading that it has', () => 
   const links = pages.flatMap((page) => relativeLinksOf(page).map((link) => ({ page, link })));
   expect(links.filter(({ page, link }) => !resolves(page, link))).toEqual([]);
   expect(links.length).toBeGreaterThan(0);
+});
+
+test("the README's diagram is the agent chart", () => {
+  const [diagram] = [...read('README.md').matchAll(FENCE)].filter(([, , language]) => language === 'mermaid');
+  expect(diagram[3]).toBe(chartToMermaid(agentChart));
+});
+
+test('the README leads to every page of the manual', () => {
+  const linked = relativeLinksOf('README.md').map((link) => join(link.split('#')[0]));
+  expect(pages.filter((page) => page.startsWith('docs') && !linked.includes(page))).toEqual([]);
 });
