@@ -105,7 +105,7 @@ test('every relative link leads to a file, and to a heading that it has', () => 
 
 test("the README's diagram is the agent chart", () => {
   const [diagram] = [...read('README.md').matchAll(FENCE)].filter(([, , language]) => language === 'mermaid');
-  expect(diagram[3]).toBe(chartToMermaid(agentChart));
+  expect(diagram[3].trim()).toBe(chartToMermaid(agentChart).trim());
 });
 
 test('the README leads to every page of the manual', () => {
