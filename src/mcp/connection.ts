@@ -1,10 +1,11 @@
 import { deferred } from '../core/awaitable.ts';
 import { isRecord } from '../core/json.ts';
+import { MAX_DELAY_MS } from '../core/timers.ts';
 import { type Caller, Callers } from './callers.ts';
 import { type FailureKind, McpFailure, reasonOf } from './failure.ts';
 import { HttpTransport } from './http-transport.ts';
 import { limitedFetch, OVERSIZE } from './message-limit.ts';
-import { type HttpSettings, MAX_DELAY_MS, type Settings } from './options.ts';
+import type { HttpSettings, Settings } from './options.ts';
 import * as sdk from './sdk.ts';
 import { StdioTransport } from './stdio-transport.ts';
 import { settlesWithin, within } from './within.ts';

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { parseOrThrow } from '../core/errors.ts';
 import { isRecord } from '../core/json.ts';
+import { MAX_DELAY_MS } from '../core/timers.ts';
 import type { OAuthClientProvider } from './sdk.ts';
 
 interface CommonOptions {
@@ -45,9 +46,6 @@ export interface McpHttpOptions extends CommonOptions {
 
 /** The options of `mcp`. */
 export type McpOptions = McpStdioOptions | McpHttpOptions;
-
-/** The longest delay that a timer can hold. */
-export const MAX_DELAY_MS = 2 ** 31 - 1;
 
 const duration = z.number().positive().max(MAX_DELAY_MS);
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { AgentError, parseOrThrow } from '../core/errors.ts';
 import { isRecord } from '../core/json.ts';
+import { MAX_DELAY_MS } from '../core/timers.ts';
 
 /** What every adapter takes. */
 export interface ModelOptions<Client = unknown> {
@@ -52,7 +53,7 @@ const commonShape = {
   provider: z.string().min(1),
   contextWindow: count,
   maxTokens: count,
-  idleTimeoutMs: count.max(2 ** 31 - 1),
+  idleTimeoutMs: count.max(MAX_DELAY_MS),
   maxResponseSize: count,
   nativeOutput: z.boolean(),
   images: z.boolean(),

@@ -8,6 +8,7 @@ import type { Model } from '../core/model.ts';
 import { permissionModeSchema } from '../core/permission.ts';
 import type { Schema } from '../core/schema.ts';
 import type { Store } from '../core/store.ts';
+import { MAX_DELAY_MS } from '../core/timers.ts';
 
 /** Money for a million tokens, in any one currency. Cache prices default to `input`. */
 export interface Prices {
@@ -69,9 +70,6 @@ export interface AgentOptions<
   /** Told of trouble that does not stop a run. `console.warn` by default. */
   onWarning?: (message: string) => void;
 }
-
-/** The longest delay that a timer can hold. */
-const MAX_DELAY_MS = 2 ** 31 - 1;
 
 function having(method: string, what: string): z.ZodType {
   return z.custom((value) => isRecord(value) && typeof value[method] === 'function', `expected ${what}`);

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { AgentDefinition } from '../core/definition.ts';
 import { describeEndings } from '../core/endings.ts';
 import { parseOrThrow } from '../core/errors.ts';
+import { MAX_DELAY_MS } from '../core/timers.ts';
 import { toolResult } from '../core/tool-result.ts';
 import { tool, type Tool } from '../core/tool.ts';
 
@@ -35,7 +36,7 @@ const optionsSchema = z.strictObject({
   maxIterations: count.optional(),
   concurrency: count.optional(),
   maxSubtasks: count.optional(),
-  timeoutMs: count.max(2 ** 31 - 1).optional(),
+  timeoutMs: count.max(MAX_DELAY_MS).optional(),
 });
 
 const DESCRIPTION = `Hand independent subtasks to workers that run at the same time. Each starts with an empty \
