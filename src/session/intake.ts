@@ -46,6 +46,8 @@ export class Intake {
   readonly #host: IntakeHost;
   #writer: Writer | undefined;
   #accepted: Ticket[] = [];
+  /** Refusals under a lease that was taken for nothing. A caller who exits on one must leave no lease behind. */
+  #refusals: (() => void)[] = [];
   #draining: Promise<void> = Promise.resolve();
 
   constructor(host: IntakeHost) {
@@ -91,6 +93,7 @@ export class Intake {
   /** Tells the senders of accepted commands where the session stopped. */
   finish(outcome: () => Outcome): void {
     this.engaged = false;
+    this.#tellRefused();
     for (const ticket of this.#accepted.splice(0)) ticket.finish(outcome());
   }
 
@@ -116,7 +119,10 @@ export class Intake {
       admission = admit(state, 'error' in vetted ? command : vetted, { screened });
       if ('error' in vetted) throw vetted.error;
     } catch (error) {
-      if (ticket || key === undefined) return ticket?.refuse(error);
+      if (ticket || key === undefined) {
+        this.#refusals.push(() => ticket?.refuse(error));
+        return this.engaged ? this.#tellRefused() : undefined;
+      }
       // Its sender checked it before posting, so a request that is gone now was lost in a race.
       const lost = error instanceof AgentError && error.code === 'unknown_request';
       this.#engage(writer);
@@ -142,5 +148,10 @@ export class Intake {
   #engage(writer: Writer): void {
     if (!this.engaged && statusOf(this.#host.state) === 'running') writer.record({ type: 'recovered' });
     this.engaged = true;
+    this.#tellRefused();
+  }
+
+  #tellRefused(): void {
+    for (const refuse of this.#refusals.splice(0)) refuse();
   }
 }

@@ -38,6 +38,15 @@ describe('a command that is submitted again under its key', () => {
   });
 });
 
+describe('a refused command', () => {
+  it('leaves no lease behind by the time that its caller knows', async () => {
+    const { agent, session } = setup(echo);
+    await session.send('One').result;
+    await expect(session.resume({ nope: { type: 'approve' } }).result).rejects.toThrow('not pending');
+    expect(await agent.store.info('s')).not.toHaveProperty('lease');
+  });
+});
+
 describe('commands for a session that runs elsewhere', () => {
   it('arrive in the order of their calls, however slow the store is', async () => {
     const inner = memoryStore();

@@ -132,15 +132,17 @@ class Simulation {
   }
 
   async #rest(): Promise<void> {
-    for (const watching of this.#runs) {
-      await watching;
-      this.#runs.delete(watching);
+    for (let round = 0; round < MAX_ROUNDS; round++) {
+      for (const watching of this.#runs) {
+        await watching;
+        this.#runs.delete(watching);
+      }
+      // A queued message can keep the session going after every run has ended.
+      const { session, store } = this.#process;
+      if (store.dead || (await store.info(SESSION))?.lease === undefined) return;
+      this.#watch(session.resume());
     }
-    // A queued message can keep the session going after every run has ended.
-    const { session, store } = this.#process;
-    if (store.dead || (await store.info(SESSION))?.lease === undefined) return;
-    this.#watch(session.resume());
-    await this.#rest();
+    throw new Error('The session never came to rest');
   }
 }
 
