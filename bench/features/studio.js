@@ -5,7 +5,7 @@ import { measure } from '../measure.js';
 import { load, z } from '../product.js';
 
 export const description =
-  'A long session: folding its events, and using it in the studio in the Chromium on PATH. Frames are 95th percentiles, of which 16.7 ms is the best possible.';
+  'A long session: folding its events, and using it in the studio in the Chromium on PATH. Frames are 95th percentiles, of which 16.7 ms is the best possible. CPU is the mean for one frame, on the main thread of the page.';
 
 const TOKENS = 100_000;
 const FRAMES = 180;
@@ -61,8 +61,8 @@ async function timeFrames({ action, frames }) {
   const scroller = document.querySelector('[data-virtuoso-scroller]');
   const times = [];
   for (let before = await new Promise(requestAnimationFrame); times.length < frames;) {
-    if (action === 'scrub') dispatchEvent(new KeyboardEvent('keydown', { key: '[' }));
-    if (action === 'scroll') {
+    if (action === 'Scrub') dispatchEvent(new KeyboardEvent('keydown', { key: '[' }));
+    if (action === 'Scroll') {
       scroller.dispatchEvent(new WheelEvent('wheel', { bubbles: true }));
       scroller.scrollTop -= 60;
     }
@@ -73,6 +73,22 @@ async function timeFrames({ action, frames }) {
   return times.sort((a, b) => a - b)[Math.floor(frames * 0.95)];
 }
 
+/** Returns a function that gives an action's frame time, and the page's own CPU time for each frame. */
+async function frameMeter(page) {
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send('Performance.enable', { timeDomain: 'threadTicks' });
+  async function busyMs() {
+    const { metrics } = await devtools.send('Performance.getMetrics');
+    return metrics.find(({ name }) => name === 'TaskDuration').value * 1000;
+  }
+
+  return async (action) => {
+    const before = await busyMs();
+    const frameMs = await page.evaluate(timeFrames, { action, frames: FRAMES });
+    return { [`${action} frame ms`]: frameMs, [`${action} CPU ms`]: ((await busyMs()) - before) / FRAMES };
+  };
+}
+
 async function using(agent, session) {
   const { serve } = await load('agentchart/server');
   const server = await serve(agent);
@@ -81,26 +97,21 @@ async function using(agent, session) {
 
   try {
     const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
-    const frame = (action) => page.evaluate(timeFrames, { action, frames: FRAMES });
+    const frames = await frameMeter(page);
 
     const open = await measure(async () => {
       await page.goto(`${server.studioUrl}&session=${session.id}`);
       await page.locator('article').last().waitFor();
     });
-    const scrolling = await frame('scroll');
+    const scrolling = await frames('Scroll');
     await page.locator('.to-end').waitFor();
-    const scrubbing = await frame('scrub');
-    await page.getByText('Return to live').click();
+    const scrubbing = await frames('Scrub');
+    await page.getByRole('button', { name: 'Return to live' }).click();
 
     session.send('Stream');
     await page.locator('[aria-busy] .prose').waitFor();
-    const streaming = await frame('watch');
-    return {
-      'Open ms': open.wallMs,
-      'Scroll frame ms': scrolling,
-      'Scrub frame ms': scrubbing,
-      'Stream frame ms': streaming,
-    };
+    const streaming = await frames('Stream');
+    return { 'Open ms': open.wallMs, ...scrolling, ...scrubbing, ...streaming };
   } finally {
     await Promise.all([browser.close(), server.close(), agent.close()]);
   }

@@ -71,9 +71,10 @@ export function SessionPage({ id, started, onChange }: SessionPageProps): ReactN
     forkAt(message && forkPointOf(message));
   }
 
-  function scrub(index: number): void {
-    setCursor(index >= last ? undefined : Math.max(0, index));
-  }
+  const scrub = useCallback(
+    (index: number) => setCursor(index >= last ? undefined : Math.max(0, index)),
+    [last],
+  );
 
   useShortcuts({
     '[': () => scrub((cursor ?? last) - 1),

@@ -1,10 +1,10 @@
 import { ChevronLeft, ChevronRight, GitFork } from 'lucide-react';
-import { type ReactNode, useEffect, useRef } from 'react';
+import { memo, type ReactNode, useEffect, useRef } from 'react';
 import { formatCount, formatDuration } from '../format.ts';
 import type { Step } from './recording.ts';
 
 /** How many steps are drawn on each side of the current one. The slider reaches the rest. */
-const REACH = 20;
+const REACH = 16;
 
 interface TimelineProps {
   steps: readonly Step[];
@@ -23,6 +23,38 @@ function tokensOf({ inputTokens, outputTokens }: Step): string {
 function shareOf(durationMs = 0): string {
   return `${Math.min(100, (100 * Math.log1p(Math.max(0, durationMs) / 10)) / Math.log1p(6000))}%`;
 }
+
+interface StepCardProps extends Step {
+  index: number;
+  /** -1 before the step that is shown, 0 for it, and 1 after it. */
+  side: number;
+  onScrub: (index: number) => void;
+}
+
+/** It takes a step's fields, not the step, since the latest one is still being filled in. */
+const StepCard = memo(function StepCard({ index, side, onScrub, ...step }: StepCardProps): ReactNode {
+  return (
+    <li>
+      <button
+        tabIndex={-1}
+        data-state={step.kind}
+        aria-current={side === 0}
+        className={side > 0 ? 'step later' : 'step'}
+        title={new Date(step.at).toLocaleString()}
+        onClick={() => onScrub(index)}
+      >
+        <span className="step-head">
+          <strong>{step.label}</strong>
+          {step.durationMs !== undefined && <span className="figure">{formatDuration(step.durationMs)}</span>}
+        </span>
+        <span className="quiet">{tokensOf(step) || step.detail.slice(0, 60)}</span>
+        <span className="bar">
+          <span style={{ width: shareOf(step.durationMs) }} />
+        </span>
+      </button>
+    </li>
+  );
+});
 
 /** The steps of a session, with a slider to go back through them. */
 export function Timeline({ steps, cursor, onScrub, onFork }: TimelineProps): ReactNode {
@@ -85,27 +117,13 @@ export function Timeline({ steps, cursor, onScrub, onFork }: TimelineProps): Rea
 
       <ol ref={strip}>
         {steps.slice(first, current + REACH).map((step, offset) => (
-          <li key={first + offset}>
-            <button
-              tabIndex={-1}
-              data-state={step.kind}
-              aria-current={first + offset === current}
-              className={first + offset > current ? 'step later' : 'step'}
-              title={new Date(step.at).toLocaleString()}
-              onClick={() => onScrub(first + offset)}
-            >
-              <span className="step-head">
-                <strong>{step.label}</strong>
-                {step.durationMs !== undefined && (
-                  <span className="figure">{formatDuration(step.durationMs)}</span>
-                )}
-              </span>
-              <span className="quiet">{tokensOf(step) || step.detail.slice(0, 60)}</span>
-              <span className="bar">
-                <span style={{ width: shareOf(step.durationMs) }} />
-              </span>
-            </button>
-          </li>
+          <StepCard
+            key={first + offset}
+            {...step}
+            index={first + offset}
+            side={Math.sign(first + offset - current)}
+            onScrub={onScrub}
+          />
         ))}
       </ol>
     </section>
