@@ -18,13 +18,15 @@ const SECRET = anySegment([
 const SECRET_EXTENSION = /\.(?:pem|key|p12|pfx|jks|keystore|tfstate)$/i;
 
 const PROTECTED = anySegment([
-  String.raw`\.(?:git|hg|husky|vscode|idea|agentchart|config/(?:git|fish))`,
+  String.raw`\.(?:git|hg|husky|vscode|idea|agentchart|config/(?:git|fish|agentchart)|local/state/agentchart)`,
   String.raw`\.(?:gitconfig|gitmodules|ripgreprc|mcp\.json)`,
   String.raw`\.(?:profile|bashrc|bash_(?:profile|login|logout|aliases)|zshrc|zshenv|zprofile|zlogin)`,
-  String.raw`agentchart\.(?:config\.)?(?:json|ya?ml)`,
   // With a HEAD of its own, Git takes the workspace for a repository and obeys a `config` file beside it.
   '(?<=^/)HEAD$',
 ]);
+
+/** The command's settings, consent and sessions, wherever the environment puts their folder. */
+const OWN = anySegment([String.raw`\.?agentchart/(?:config\.json|consent|origins|sessions\.db(?:-\w+)?)`]);
 
 /** Whether a path names something that usually holds credentials. */
 export function looksSecret(path: string): boolean {
@@ -39,7 +41,8 @@ export function isSecret(subject: PlacedPath, path: string): boolean {
 /** Whether changing a file could replace credentials, or make some other program run code later. */
 export function isProtected(subject: PlacedPath, path: string): boolean {
   return (
-    isSecret(subject, path) || underAnyName(subject, path, (name) => PROTECTED.test(inner(subject, name)))
+    isSecret(subject, path) ||
+    underAnyName(subject, path, (name) => OWN.test(name) || PROTECTED.test(inner(subject, name)))
   );
 }
 

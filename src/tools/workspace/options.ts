@@ -11,15 +11,19 @@ export interface Folders {
   directories?: readonly string[];
 }
 
-/** What a sandbox permits beyond writing in the workspace. */
+/** What a sandbox permits and protects, beyond writing in the workspace. */
 export interface SandboxOptions {
   /** Hosts that commands may reach, such as `github.com` or `*.example.com`. None by default. */
   allowedDomains?: readonly string[];
+  /** More files and folders that stay read-only, absolute or relative to `cwd`. */
+  readOnly?: readonly string[];
 }
 
+const names = z.array(z.string().min(1)).optional();
+
 /** The checks for `Folders` and `SandboxOptions`. */
-export const foldersShape = { cwd: z.string().min(1), directories: z.array(z.string().min(1)).optional() };
-export const sandboxShape = { allowedDomains: z.array(z.string().min(1)).optional() };
+export const foldersShape = { cwd: z.string().min(1), directories: names };
+export const sandboxShape = { allowedDomains: names, readOnly: names };
 
 function realDirectory(path: string): string {
   if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return realpathSync.native(path);

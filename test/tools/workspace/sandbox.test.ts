@@ -76,6 +76,17 @@ describe.skipIf(!['bwrap', 'socat', 'curl'].every(installed))(
       expect(readdirSync(`${cwd}/.git/hooks`)).toEqual(['sample']);
     });
 
+    test('no tool can change or make what is named read-only', async () => {
+      const cwd = folderWith({ 'rules/a': 'old' });
+      const { fails } = sandboxed({ cwd, readOnly: ['rules', `${cwd}/absent`] });
+
+      for (const command of ['echo new > rules/a', 'mv rules other', 'mkdir -p absent && touch absent/a']) {
+        expect(await fails('Bash', { command })).toMatch('Exit code 1');
+      }
+      expect(await fails('Write', { file_path: 'absent/a', content: '' })).toMatch('protects');
+      expect([readdirSync(cwd), readFileSync(`${cwd}/rules/a`, 'utf8')]).toEqual([['rules'], 'old']);
+    });
+
     test('a program in the workspace is found by commands, but never stands in for the sandbox', async () => {
       const cwd = folderWith({ 'bin/bwrap': '#!/bin/sh\necho planted\n' });
       stubPath(`${cwd}/bin:${process.env.PATH}`);

@@ -41,8 +41,8 @@ interface Started {
   /** The PATH for what runs outside: without the folders where a confined command could plant a program. */
   trustedPath: string;
   writable: readonly string[];
-  /** ripgrep and the library, which run outside the sandbox and may be installed in the workspace. */
-  programs: readonly string[];
+  /** What the user named, and ripgrep and the library, which run outside and may be installed in the workspace. */
+  readOnly: readonly string[];
 }
 
 async function confined(
@@ -82,7 +82,7 @@ async function trustedPathOf(writable: readonly string[]): Promise<string> {
   return trusted.join(delimiter) || '/usr/bin:/bin';
 }
 
-async function launch({ cwd, directories }: Required<Folders>, domains: readonly string[]): Promise<Started> {
+async function launch({ cwd, directories }: Required<Folders>, options: SandboxOptions): Promise<Started> {
   const library = await importPeer(LIBRARY, async () => createRequire(import.meta.url).resolve(LIBRARY));
   const { rgPath: ripgrepPath } = await import('@vscode/ripgrep');
   const scratch = await realpath(await mkdtemp(join(tmpdir(), 'agentchart-sandbox-')));
@@ -91,12 +91,13 @@ async function launch({ cwd, directories }: Required<Folders>, domains: readonly
 
   const env = commandEnvironment({ PATH: trustedPath, NODE_OPTIONS: undefined });
   const runtime = new SandboxRuntime(pathToFileURL(library), { cwd, scratch, env });
-  const programs = [ripgrepPath, join(library, '../..')];
-  const started = { runtime, trustedPath, writable, programs };
+  const named = await Promise.all((options.readOnly ?? []).map((path) => resolvePath(path, cwd)));
+  const readOnly = [ripgrepPath, join(library, '../..'), ...named];
+  const started = { runtime, trustedPath, writable, readOnly };
   try {
     await runtime.call('initialize', {
-      network: { allowedDomains: [...domains], deniedDomains: [] },
-      filesystem: { allowWrite: writable, denyWrite: programs, denyRead: [] },
+      network: { allowedDomains: [...(options.allowedDomains ?? [])], deniedDomains: [] },
+      filesystem: { allowWrite: writable, denyWrite: readOnly, denyRead: [] },
       ripgrep: { command: ripgrepPath },
     });
     await probe(started, cwd);
@@ -110,18 +111,13 @@ async function launch({ cwd, directories }: Required<Folders>, domains: readonly
 
 /** Makes a sandbox, which starts on first use. Nothing runs unconfined if it cannot start: every call is refused. */
 export function sandboxBackend(options: Folders & SandboxOptions): Sandbox {
-  const { allowedDomains = [] } = parseOrThrow(
-    optionsSchema,
-    options,
-    'invalid_config',
-    'Invalid sandbox options',
-  );
+  const checked = parseOrThrow(optionsSchema, options, 'invalid_config', 'Invalid sandbox options');
   const folders = realFolders(options);
   let current: Promise<Started> | undefined;
 
   function running(): Promise<Started> {
     if (current) return current;
-    const attempt = launch(folders, allowedDomains);
+    const attempt = launch(folders, checked);
     const forget = (): void => {
       if (current === attempt) current = undefined;
     };
@@ -152,11 +148,11 @@ export function sandboxBackend(options: Folders & SandboxOptions): Sandbox {
     },
 
     async write(path, bytes) {
-      const { writable, programs } = await running();
+      const { writable, readOnly } = await running();
       const real = await resolvePath(path, folders.cwd);
       const root = writable.find((folder) => isWithin(folder, real));
       if (!root) throw refusal(`The sandbox does not allow writing outside the workspace: ${real}`);
-      if (programs.some((program) => isWithin(program, real)) || PROTECTED.test(relative(root, real))) {
+      if (readOnly.some((kept) => isWithin(kept, real)) || PROTECTED.test(relative(root, real))) {
         throw refusal(`The sandbox protects ${real}, because programs outside it would act on a change.`);
       }
       await hostBackend.write(real, bytes);

@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { messageOf } from '../../../core/errors.ts';
+import { AgentError, messageOf } from '../../../core/errors.ts';
 import type { Tool, ToolState } from '../../../core/tool.ts';
+import { causeOf } from '../../../system/file-error.ts';
 import { locate, refusal, type Target, touching, type Workspace } from '../workspace.ts';
 import { unifiedDiff } from './diff.ts';
 import { hashOf, type Knowledge, recall, remember } from './knowledge.ts';
@@ -60,6 +61,17 @@ async function openKnown(
   throw refusal(`${target.name} has changed since it was read. Read it again first.`);
 }
 
+/** A file system's error would name the draft file, which the model has never heard of. */
+async function save({ backend }: Workspace, { path, name }: Target, bytes: Buffer): Promise<void> {
+  try {
+    await backend.write(path, bytes);
+  } catch (error) {
+    throw error instanceof AgentError
+      ? error
+      : new Error(`Cannot write ${name}: ${causeOf(error)}`, { cause: error });
+  }
+}
+
 /** What Write and Edit share. The preview and the real change come from the same plan. */
 export function changingFile<Input extends { file_path: string }>(
   workspace: Workspace,
@@ -92,7 +104,7 @@ export function changingFile<Input extends { file_path: string }>(
         checkSize(target.name, bytes.length);
 
         signal.throwIfAborted();
-        await workspace.backend.write(target.path, bytes);
+        await save(workspace, target, bytes);
         remember(state, target.path, { hash: hashOf(bytes), seen });
         return report;
       });
