@@ -1,5 +1,3 @@
-import { AgentError, messageOf } from '../core/errors.ts';
-import { isRecord } from '../core/json.ts';
 import type { Model } from '../core/model.ts';
 import type { Toolset } from '../core/tool.ts';
 import { type Agent, createAgent } from '../session/agent.ts';
@@ -8,37 +6,19 @@ import { askUser, spawnWorkers, taskReminder, taskTools } from '../tools/index.t
 import { type Sandbox, sandboxBackend, workspaceTools } from '../tools/workspace/index.ts';
 import type { Config } from './config/schema.ts';
 import { instructionsFor } from './instructions.ts';
-import { readSettings } from './json-file.ts';
 import { createModel } from './model.ts';
 import { tell } from './output.ts';
+import { settingsFolders } from './places.ts';
 
 /** What a coding agent is made from. */
 export interface Recipe extends Pick<AgentOptions, 'store' | 'inspect' | 'execution'> {
   directory: string;
   model: Model;
   config: Config;
-  /** Files with `mcpServers`. */
-  mcpConfig?: string[];
 }
 
-async function serversIn(path: string): Promise<Record<string, unknown>> {
-  const json = await readSettings(path);
-  if (json === undefined) throw new AgentError('invalid_config', `There is no file ${path}`);
-
-  const { mcpServers } = await import('../mcp/index.ts');
-  try {
-    mcpServers(json);
-  } catch (error) {
-    throw new AgentError('invalid_config', `${path}: ${messageOf(error)}`);
-  }
-  const servers = isRecord(json) && 'mcpServers' in json ? json.mcpServers : json;
-  return isRecord(servers) ? servers : {};
-}
-
-async function toolsetsOf({ config, mcpConfig = [] }: Recipe): Promise<Toolset[]> {
-  const servers = { ...config.mcpServers };
-  for (const path of mcpConfig) Object.assign(servers, await serversIn(path));
-
+async function toolsetsOf({ config }: Recipe): Promise<Toolset[]> {
+  const servers = config.mcpServers ?? {};
   const toolsets: Toolset[] = [];
   if (Object.keys(servers).length > 0) {
     toolsets.push(...(await import('../mcp/index.ts')).mcpServers({ mcpServers: servers }));
@@ -48,9 +28,9 @@ async function toolsetsOf({ config, mcpConfig = [] }: Recipe): Promise<Toolset[]
 }
 
 function sandboxOf({ directory, config: { sandbox, directories } }: Recipe): Sandbox | undefined {
-  return sandbox
-    ? sandboxBackend({ cwd: directory, directories, ...(sandbox === true ? {} : sandbox) })
-    : undefined;
+  if (!sandbox) return undefined;
+  const readOnly = settingsFolders(directory);
+  return sandboxBackend({ cwd: directory, directories, readOnly, ...(sandbox === true ? {} : sandbox) });
 }
 
 /** The agent that the command runs: workspace tools, a task list, questions and workers, in one folder. */

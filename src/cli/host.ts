@@ -7,7 +7,8 @@ import type { Store } from '../core/store.ts';
 import type { Agent } from '../session/agent.ts';
 import type { Recipe } from './coding-agent.ts';
 import { loadConfig, userConfig } from './config/load.ts';
-import type { Config } from './config/schema.ts';
+import { serversInFiles } from './config/mcp-files.ts';
+import { type Config, mergeConfig } from './config/schema.ts';
 import { type Flags, flagsOver } from './flags.ts';
 import { createModel, MODEL_ADVICE, modelNameOf } from './model.ts';
 import { type Origin, Origins } from './origins.ts';
@@ -152,15 +153,15 @@ export class Host {
 
     const { config, model } = setup ?? (await setupFor(origin));
     if (!model) throw new AgentError('invalid_config', `There is no model. ${MODEL_ADVICE}`);
+    const mcpServers = await serversInFiles(flags.mcpConfig ?? [], this.#flags.mcpConfig ?? []);
     const [{ codingAgent }, store] = await Promise.all([import('./coding-agent.ts'), this.store()]);
     const inspect = await this.inspector();
     const agent = await codingAgent({
       directory,
       model,
-      config,
+      config: mergeConfig(config, { mcpServers }),
       store,
       inspect,
-      mcpConfig: flags.mcpConfig,
       ...extras,
     });
     this.#cleanups.push(() => agent.close());

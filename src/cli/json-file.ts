@@ -1,15 +1,12 @@
 import { mkdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { JSONVisitor } from 'jsonc-parser';
-import { AgentError, type ErrorCode, messageOf } from '../core/errors.ts';
+import { AgentError, type ErrorCode } from '../core/errors.ts';
 import { isRecord, MAX_JSON_DEPTH } from '../core/json.ts';
+import { causeOf } from '../system/file-error.ts';
 
 const MAX_SETTINGS_BYTES = 1_000_000;
-
-/** The cause in a file system error, without the code and path that Node puts around it. */
-export function causeOf(error: unknown): string {
-  return messageOf(error).replace(/^E[A-Z]+: ([^,]+),.*/s, '$1');
-}
+const BACKSLASH_ADVICE = '. In a path, write each backslash twice.';
 
 /** A small text file's bytes, or undefined if there is no such file. */
 export async function readSmallFile(path: string): Promise<Uint8Array | undefined> {
@@ -38,10 +35,10 @@ async function parseWritten(text: string, name: string, code: ErrorCode): Promis
   const { parse, printParseErrorCode, visit } = await import('jsonc-parser');
   const objects: Set<string>[] = [];
 
-  function refuse(problem: string, line: number, column: number): never {
+  function refuse(problem: string, line: number, column: number, advice = ''): never {
     throw new AgentError(
       code,
-      `${name} is not valid JSON: ${problem} at line ${line + 1}, column ${column + 1}`,
+      `${name} is not valid JSON: ${problem} at line ${line + 1}, column ${column + 1}${advice}`,
     );
   }
 
@@ -63,13 +60,10 @@ async function parseWritten(text: string, name: string, code: ErrorCode): Promis
       objects.at(-1)?.add(key);
     },
     onError(error, _offset, _length, line, column) {
-      refuse(
-        printParseErrorCode(error)
-          .replace(/\B[A-Z]/g, ' $&')
-          .toLowerCase(),
-        line,
-        column,
-      );
+      const problem = printParseErrorCode(error)
+        .replace(/\B[A-Z]/g, ' $&')
+        .toLowerCase();
+      refuse(problem, line, column, /escape|unicode/.test(problem) ? BACKSLASH_ADVICE : '');
     },
   };
   visit(text, visitor, { allowTrailingComma: true });

@@ -30,10 +30,18 @@ export async function runOnce(
   run: Run,
   { json, stop }: Invocation,
 ): Promise<Outcome | undefined> {
+  let lastTrouble: string | undefined;
+
+  /** A person is told once why the answer takes long. A script gets only the final error. */
+  function retrying(trouble: string): void {
+    if (process.stderr.isTTY && trouble !== lastTrouble) tell(`Trying again: ${trouble}`);
+    lastTrouble = trouble;
+  }
+
   async function follow(): Promise<Outcome> {
     for await (const event of run) {
       if (json) print(inertJson(event));
-      else if (event.type === 'retry') tell(`Trying again: ${event.content}`);
+      else if (event.type === 'retry') retrying(event.content);
       if (event.type === 'input_required') await declineIfHeld(session, event);
     }
     return run.result;

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { homedir } from 'node:os';
-import { isAbsolute, join, resolve } from 'node:path';
+import { dirname, isAbsolute, join, resolve, sep } from 'node:path';
 
 function ours(variable: string, windowsVariable: string, fallback: string): string {
   const given = process.env[variable] || (process.platform === 'win32' && process.env[windowsVariable]);
@@ -25,6 +25,12 @@ export function userConfigPath(): string {
 /** A project's configuration file. */
 export function projectConfigPath(directory: string): string {
   return join(directory, '.agentchart', 'config.json');
+}
+
+/** The folders that decide what the command may do in `directory`. The served demonstration works inside one. */
+export function settingsFolders(directory: string): string[] {
+  const folders = [dirname(projectConfigPath(directory)), dirname(userConfigPath()), statePath()];
+  return folders.filter((folder) => !`${directory}${sep}`.startsWith(`${folder}${sep}`));
 }
 
 /** An absolute path for one that may be relative to `base` or start with `~`. */

@@ -66,22 +66,30 @@ describe('one shot', () => {
     expect([session.status, session.lease]).toEqual([status, undefined]);
   });
 
-  it('offers the tools of an MCP configuration', async () => {
+  it("offers an MCP file's tools, and starts none that changed since the file was named", async () => {
     const { run, put, project } = machine();
     const { flags } = await served();
     const server = join(ROOT, 'node_modules/@modelcontextprotocol/server-filesystem/dist/index.js');
-    put(join(project, 'mcp.json'), {
-      mcpServers: { files: { command: process.execPath, args: [server, '.'] } },
-    });
+    const serving = (folder) =>
+      put(join(project, 'mcp.json'), {
+        mcpServers: { files: { command: process.execPath, args: [server, folder] } },
+      });
+    const listing = ['-p', 'mcp__files__list_directory {"path":"."}'];
 
-    const { stdout } = await run([
-      ...flags,
-      '--mcp-config',
-      'mcp.json',
-      '-p',
-      'mcp__files__list_directory {"path":"."}',
-    ]);
-    expect(stdout).toContain('[FILE] mcp.json');
+    serving('.');
+    expect((await run([...flags, '--mcp-config', 'mcp.json', ...listing])).stdout).toContain(
+      '[FILE] mcp.json',
+    );
+    expect((await run(['--continue', ...listing])).stdout).toContain('[FILE] mcp.json');
+
+    serving('..');
+    expect(await run(['--continue', ...listing])).toMatchObject({
+      exitCode: 2,
+      stderr: expect.stringMatching(/have changed.*--mcp-config/),
+    });
+    expect((await run(['--continue', '--mcp-config', 'mcp.json', ...listing])).stdout).toContain(
+      '[DIR] home',
+    );
   });
 });
 
@@ -164,61 +172,6 @@ describe('a waiting session', () => {
     });
     expect((await run(['approve', id, '--agent', module], { cwd: elsewhere })).stdout).toBe('Done');
     expect(existsSync(join(project, 'a.txt'))).toBe(true);
-  });
-});
-
-describe('a mistake gets one line, with no key in it', () => {
-  const KEY = 'sk-wrong-0123456789abcdef';
-  const unknownModel = { type: 'status', status: 404, message: 'The model `test-model` does not exist' };
-
-  it.each([
-    ['no key at all', () => ['-p', 'hi'], /no model.*ANTHROPIC_API_KEY/, 2],
-    [
-      'no key for the model',
-      () => ['-m', 'openai/x', '-p', 'hi'],
-      /no key for openai\/x\. Set OPENAI_API_KEY\.$/,
-      2,
-    ],
-    ['an unknown provider', () => ['-m', 'antropic/x'], /names no provider.*anthropic/, 2],
-    [
-      'a wrong key',
-      (flags) => [...flags, '-p', 'hi'],
-      /401.*Check AGENTCHART_API_KEY/,
-      1,
-      { apiKey: 'sk-right' },
-    ],
-    ['an unknown model', (flags) => [...flags, '-p', 'hi'], /does not exist/, 1, { faults: [unknownModel] }],
-    [
-      'a URL without /v1',
-      (flags) => [...flags.with(3, flags[3].replace('/v1', '')), '-p', 'hi'],
-      /\/v1/,
-      1,
-      { faults: [{ type: 'status', status: 404, message: 'Not Found' }] },
-    ],
-    [
-      "a proxy's page",
-      (flags) => [...flags, '-p', 'hi'],
-      /^[^<]*web page[^<]*$/,
-      1,
-      { faults: [{ type: 'html', status: 403 }] },
-    ],
-    ['a misspelt option', () => [`--modle=${KEY}`], /unknown option '--modle'/, 2],
-    ['a misspelt command', () => ['sesions'], /unknown command 'sesions'.*sessions/, 2],
-    ['a rule that cannot match', (flags) => [...flags, '--deny', 'Bsah', '-p', 'hi'], /Bsah/, 2],
-    [
-      'a store that cannot be made',
-      (flags) => [...flags, '--store', '/dev/null/x.db', '-p', 'hi'],
-      /\/dev\/null/,
-      1,
-    ],
-  ])('%s', async (_, args, cause, exitCode, options = {}) => {
-    const { flags } = await served(obedient, options);
-    const result = await machine().run(args(flags), { env: { AGENTCHART_API_KEY: KEY } });
-
-    expect(result.stderr).toMatch(/^agentchart: .*$/);
-    expect(result.stderr).toMatch(cause);
-    expect(result.stderr).not.toContain(KEY);
-    expect(result).toMatchObject({ stdout: '', exitCode });
   });
 });
 

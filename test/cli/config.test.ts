@@ -1,11 +1,15 @@
-import { symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { createAgent } from 'agentchart';
+import { scriptedModel } from 'agentchart/testing';
+import { workspaceTools } from 'agentchart/workspace';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { loadConfig } from '../../src/cli/config/load.ts';
 import { giveConsent, splitByRisk } from '../../src/cli/config/consent.ts';
 import { instructionsFor } from '../../src/cli/instructions.ts';
 import { divertTelling } from '../../src/cli/output.ts';
-import { machine } from './harness.ts';
+import { projectConfigPath, stateFileFor, statePath, userConfigPath } from '../../src/cli/places.ts';
+import { machine, obedient, writing } from './harness.ts';
 
 function folders() {
   const { home, project, put } = machine();
@@ -103,6 +107,37 @@ describe("a project's file", () => {
     expect((await load()).permissions.allow).toEqual(['Edit']);
     local({ permissions: { allow: ['Edit', 'Bash'] } });
     expect((await load()).permissions.allow).toEqual([]);
+  });
+});
+
+describe.each([
+  ['their usual places', () => ''],
+  ['places that the environment names', (home) => join(home, 'xdg')],
+])('the files that the command obeys, in %s,', (_, place) => {
+  it('are never written unasked, from any workspace', async () => {
+    const { home, project } = folders();
+    vi.stubEnv('HOME', home);
+    for (const name of ['XDG_CONFIG_HOME', 'XDG_STATE_HOME']) vi.stubEnv(name, place(home));
+
+    async function statusOfWriting(path, cwd) {
+      mkdirSync(cwd, { recursive: true });
+      const agent = createAgent({
+        model: scriptedModel(obedient),
+        tools: workspaceTools({ cwd }),
+        permissions: { mode: 'accept_edits', allow: ['Write'] },
+      });
+      return (await agent.session().send(writing(path)).result).status;
+    }
+
+    const state = ['consent', 'origins'].map((folder) => stateFileFor(folder, 'key'));
+    const store = ['sessions.db', 'sessions.db-wal'].map((name) => statePath(name));
+    for (const path of [projectConfigPath(project), userConfigPath(), ...state, ...store]) {
+      for (const cwd of [project, home, dirname(path)]) {
+        expect(await statusOfWriting(path, cwd), `${path} from ${cwd}`).toBe('asking');
+      }
+    }
+    expect(await statusOfWriting('agentchart/agentchart.json', project)).toBe('done');
+    expect(await statusOfWriting('shipping.js', statePath('demo', 'shop'))).toBe('done');
   });
 });
 

@@ -43,8 +43,10 @@ export function machine() {
   onTestFinished(() => rmSync(root, { recursive: true, force: true, maxRetries: 5 }));
   const env = { PATH: process.env.PATH, HOME: home, LANG: 'C.UTF-8' };
 
-  function run(args, options = {}) {
-    const child = execa(COMMAND[0], [...COMMAND.slice(1), ...args], {
+  /** `under` is a program that starts the command. */
+  function run(args, { under = [], ...options } = {}) {
+    const [program, ...words] = [...under, ...COMMAND, ...args];
+    const child = execa(program, words, {
       cwd: project,
       reject: false,
       extendEnv: false,

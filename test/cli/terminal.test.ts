@@ -8,7 +8,7 @@ import { COMMAND, machine, obedient, PATIENCE, served, writing } from './harness
 const hasTmux = spawnSync('tmux', ['-V']).status === 0;
 
 /** The command in a pseudo-terminal, on a tmux server of the test's own. */
-function terminal({ root, project, env }, args, variables = []) {
+function terminal({ root, project, env }, args, variables = [], columns = 100) {
   const socket = join(root, `tmux-${crypto.randomUUID().slice(0, 4)}`);
   const tmux = (...words) =>
     spawnSync('tmux', ['-u', '-f', '/dev/null', '-S', socket, ...words], {
@@ -20,7 +20,7 @@ function terminal({ root, project, env }, args, variables = []) {
     'new-session',
     '-d',
     '-x',
-    '100',
+    String(columns),
     '-y',
     '200',
     '-c',
@@ -162,6 +162,19 @@ describe.skipIf(!hasTmux)('in a terminal (needs tmux)', () => {
     term.press('Enter');
     await term.sees('You said: y');
     expect(existsSync(join(here.project, 'a.txt'))).toBe(false);
+  });
+
+  it("shows all of a prompt's answers in a narrow window, and workers' progress cut to fit", async () => {
+    const subtask = 'Bash {"command":"touch a; until [ -e go ]; do sleep 0.05; done"}';
+    const subtasks = [{ subtask, summary: 'Wait for a signal' }];
+    const { flags } = await served();
+    const term = terminal(machine(), [...flags, `SpawnWorkers ${JSON.stringify({ subtasks })}`], [], 36);
+
+    await term.sees(/\nAllow it\? \[y\]es, \[n\]o and a reason,\n\[a\]lways\n\?$/);
+    await term.enter('?', 'y');
+    await term.sees(/ Working .*…\n {2}Worker 1: Wait for a signal {2}call…\n>$/);
+    term.press('C-c');
+    await term.sees('Worker 1 did not finish');
   });
 
   it('erases the text of an attempt that is retried', async () => {

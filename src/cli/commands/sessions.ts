@@ -4,6 +4,7 @@ import { AgentError, messageOf } from '../../core/errors.ts';
 import { describeContent, textOf } from '../../core/messages.ts';
 import type { SessionInfo, SessionStatus } from '../../core/store.ts';
 import type { Session } from '../../session/api.ts';
+import { causeOf } from '../../system/file-error.ts';
 import { PlainPage } from '../console/plain-page.ts';
 import { cardOf } from '../console/requests.ts';
 import { Transcript } from '../console/transcript.ts';
@@ -11,9 +12,11 @@ import { describeUsage } from '../console/wording.ts';
 import type { Invocation } from '../flags.ts';
 import { Host } from '../host.ts';
 import { inertJson, inertLine } from '../inert.ts';
-import { causeOf, decode, parseJson } from '../json-file.ts';
+import { decode, parseJson } from '../json-file.ts';
 import { findSession, newSessionId } from '../lookup.ts';
 import { print, tell } from '../output.ts';
+
+const MIN_LAST_COLUMN = 13;
 
 function withSession(
   typed: string,
@@ -38,11 +41,19 @@ function statusOf({ status, lease }: SessionInfo): string {
   return status === 'running' && !lease ? 'stalled' : status;
 }
 
+/** In a terminal the last column, which is free text, is cut to what is left of the window. */
 function table(rows: string[][]): string {
-  const widths = rows[0]?.map((_, column) =>
-    rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
+  const widths = (rows[0] ?? [])
+    .slice(0, -1)
+    .map((_, column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
+  const used = widths.reduce((sum, width) => sum + width + 2, 0);
+  const room = Math.max(MIN_LAST_COLUMN, (process.stdout.columns || Infinity) - used);
+
+  const lines = rows.map((row) =>
+    row.map((cell, column) =>
+      column < widths.length ? cell.padEnd(widths[column] ?? 0) : inertLine(cell, room),
+    ),
   );
-  const lines = rows.map((row) => row.map((cell, column) => cell.padEnd(widths?.[column] ?? 0)));
   return lines.map((cells) => cells.join('  ').trimEnd()).join('\n');
 }
 
@@ -50,28 +61,27 @@ function table(rows: string[][]): string {
 export function sessions(invocation: Invocation<{ status?: SessionStatus; limit: number }>): Promise<void> {
   const { status, limit, json } = invocation;
   return Host.with(invocation, async (host) => {
+    const found: (SessionInfo & { directory?: string })[] = [];
+    for (const info of await (await host.store()).list({ status, limit })) {
+      found.push({ ...info, directory: (await host.origins.get(info.id))?.directory });
+    }
+    if (json) return found.forEach((each) => print(inertJson(each)));
+    if (found.length === 0) return tell(status ? `No session is ${status}.` : 'There are no sessions yet.');
+
     const reader = await host.reader();
     const rows = [['ID', 'STATUS', 'UPDATED', 'FOLDER', 'FIRST MESSAGE']];
-
-    for (const info of await reader.sessions({ status, limit })) {
-      const directory = (await host.origins.get(info.id))?.directory;
-      if (json) {
-        print(inertJson({ ...info, directory }));
-        continue;
-      }
+    for (const info of found) {
       const [first] = await reader.session(info.id).messages();
       const title = inertLine(textOf(first?.content ?? []), 40);
       rows.push([
         inertLine(info.id),
         statusOf(info),
         age(info.updatedAt),
-        inertLine(directory ?? '-'),
+        inertLine(info.directory ?? '-'),
         title,
       ]);
     }
-
-    if (rows.length > 1) print(table(rows));
-    else if (!json) tell(status ? `No session is ${status}.` : 'There are no sessions yet.');
+    print(table(rows));
   });
 }
 

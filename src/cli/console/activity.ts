@@ -61,8 +61,12 @@ export class Activity {
           .split(/[\r\n]/);
         return this.#set(event.toolCallId, event.toolName, latest.at(-1));
       }
-      case 'subagent_event':
-        return this.#set(`${event.toolCallId}/${event.workerIdx}`, workerName(event.path), event.content);
+      case 'subagent_event': {
+        const { toolCallId, workerIdx, path, eventType, content, success } = event;
+        const news =
+          eventType === 'worker_tool_call' ? `calling ${content}` : `${success ? '✓' : '✗'} ${content}`;
+        return this.#set(`${toolCallId}/${workerIdx}`, workerName(path), news);
+      }
       case 'worker_done':
         return void this.#rows.delete(`${event.toolCallId}/${event.workerIdx}`);
       case 'tool_result':

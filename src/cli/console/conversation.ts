@@ -63,7 +63,7 @@ export class Conversation {
     for (const request of pending) this.transcript.expect(request);
     // After a crash some of these are withdrawn. The pause that follows brings back the others.
     if (status !== 'running') for (const request of pending) this.#requests.set(request.id, request);
-    else this.#watch(this.#session.resume(), 'Waiting for the process that last ran this session');
+    else this.#watch(this.#session.resume(), 'Waiting to take over');
     this.#next();
   }
 
@@ -157,8 +157,8 @@ export class Conversation {
 
   #ask(request: PendingRequest, card: string): void {
     const answer = (text: string): void => {
-      const again = (): void =>
-        this.#ask(request, this.screen.style.dim('The request above is still waiting.'));
+      const again = (why = ''): void =>
+        this.#ask(request, this.screen.style.dim(`${why}The request above is still waiting.`));
       if (LEAVE.test(text.trim()) && (request.kind !== 'question' || text.includes('/')))
         return this.#leave();
       if (isSlashCommand(text) && text.trim() !== '/skip') {
@@ -169,7 +169,7 @@ export class Conversation {
       }
 
       const parsed = parseAnswer(request, text);
-      if (!parsed) return again();
+      if (!parsed) return again('That is not one of the answers. ');
       this.#requests.delete(request.id);
       this.#answered.add(request.id);
       this.#watch(this.#session.resume({ [request.id]: parsed }), 'Working');

@@ -33,7 +33,8 @@ export interface ConsoleResult {
   outcome: Outcome | undefined;
 }
 
-const UNFINISHED = 'The last reply is unfinished. It goes on here, unless another process is still at it.';
+const UNFINISHED =
+  'The last reply is unfinished. It goes on here in a few seconds, unless another process is still at it.';
 
 function stream(method: string): z.ZodType {
   return z.custom((value) => isRecord(value) && typeof value[method] === 'function', 'expected a stream');

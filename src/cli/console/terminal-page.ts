@@ -6,6 +6,8 @@ import { type Paint, type Style, styleFor } from './style.ts';
 const FRAME_MS = 16;
 const WRAP_OFF = '\x1b[?7l';
 const WRAP_ON = '\x1b[?7h';
+/** The space at which a line was broken, after any colour that the new row takes up again. */
+const SPACE_AT_BREAK = /^((?:\p{Cc}\[\d+m)*) (?! )/u;
 
 /** What stays under the conversation. The cursor is `column` columns into row `row`. */
 export interface Footer {
@@ -15,13 +17,20 @@ export interface Footer {
 }
 
 /** `text` as rows of at most `width` columns. Rows that continue a line start with `indent`. */
-function wrap(text: string, width: number, indent = ''): string[] {
+export function wrap(text: string, width: number, indent = ''): string[] {
   return text.split('\n').flatMap((tabbed) => {
     const line = tabbed.replaceAll('\t', '    ');
     if (stringWidth(line) <= width) return line;
     const rows = wrapAnsi(line, width - stringWidth(indent), { hard: true, trim: false }).split('\n');
-    return rows.map((row, index) => (index === 0 ? row : indent + row.replace(/^ (?! )/, '')));
+    return rows.map((row, index) => (index === 0 ? row : indent + row.replace(SPACE_AT_BREAK, '$1')));
   });
+}
+
+/** One row, with an ellipsis in place of what does not fit. */
+function clip(row: string, width: number): string {
+  if (stringWidth(row) <= width) return row;
+  const [first] = wrapAnsi(row, width - 1, { hard: true, trim: false, wordWrap: false }).split('\n');
+  return `${first}…`;
 }
 
 /** A page on a terminal: finished rows scroll away, and the unfinished one is redrawn with a footer. */
@@ -99,14 +108,13 @@ export class TerminalPage implements Page {
     const up = this.#above.reduce((sum, old) => sum + (Math.ceil(stringWidth(old) / this.width) || 1), 0);
     const partial = this.#partial ? [this.#paint(this.#partial)] : [];
     const below = rows.length - 1 - row;
-    const live = `${WRAP_OFF}${[...partial, ...rows].join('\n')}${WRAP_ON}`;
+    const shown = [...partial, ...rows.map((text) => clip(text, this.width))];
+    const live = `${WRAP_OFF}${shown.join('\n')}${WRAP_ON}`;
     const place = `${below ? `\x1b[${below}A` : ''}\x1b[${column + 1}G`;
 
     this.#output.write(`\r${up ? `\x1b[${up}A` : ''}\x1b[J${this.#unwritten}${live}${place}`);
     this.#unwritten = '';
-    this.#above = [...partial, ...rows.slice(0, row)].map((text) =>
-      stringWidth(text) > this.width ? ' '.repeat(this.width) : text,
-    );
+    this.#above = shown.slice(0, partial.length + row);
   }
 
   #finishRows(): void {

@@ -3,7 +3,7 @@ import stringWidth from 'string-width';
 import { inert } from '../inert.ts';
 import { LineEditor } from './line-editor.ts';
 import { type Listener, type Prompt, type Screen, setRaw, SETTLE_MS } from './screen.ts';
-import { type Footer, TerminalPage } from './terminal-page.ts';
+import { type Footer, TerminalPage, wrap } from './terminal-page.ts';
 
 /** A prompt waits for this much quiet while a message is being typed. */
 const TYPING_PAUSE_MS = 1200;
@@ -79,7 +79,7 @@ export class TerminalScreen extends TerminalPage implements Screen {
     this.#spinning = false;
     if (this.#shown) {
       const kept = this.#draft.empty ? [] : [dim(`Your draft is kept: ${this.#draft.view(40).before}`)];
-      return this.#withLine([bold(this.#shown.label)], this.#reply, `${bold('?')} `, kept);
+      return this.#withLine(wrap(bold(this.#shown.label), this.width), this.#reply, `${bold('?')} `, kept);
     }
 
     const [first, ...rest] = this.#status();

@@ -152,7 +152,7 @@ export class Transcript {
     if (this.#quiet) return;
     const { dim, green, red } = this.#page.style;
     const summary = inertLine(this.#calls.get(toolCallId)?.workers[workerIdx] ?? '', 80);
-    const news = `${workerName(path)} ${success ? 'finished' : 'failed'}  ${summary}`.trimEnd();
+    const news = `${workerName(path)} ${success ? 'finished' : 'did not finish'}  ${summary}`.trimEnd();
     const line = `${success ? green('✓') : red('✗')} ${dim(news)}`;
 
     if (this.#listingWorkers) this.#page.print(line);
