@@ -20,7 +20,6 @@ const CLOSE_WAIT_MS = 250;
 
 interface Plan<Event> {
   connection: Connection;
-  body: Uint8Array;
   reader: Reader<Event>;
   signal: AbortSignal;
   limits: Pick<ModelOptions, 'idleTimeoutMs' | 'maxResponseSize'>;
@@ -44,6 +43,7 @@ class Attempt<Event> implements Receiver {
 
   constructor(
     plan: Plan<Event>,
+    body: Uint8Array,
     resolve: (response: ModelResponse) => void,
     reject: (error: unknown) => void,
   ) {
@@ -55,7 +55,7 @@ class Attempt<Event> implements Receiver {
     this.#timer = setInterval(() => this.#tick(idleTimeoutMs), idleTimeoutMs / TICKS);
 
     plan.signal.addEventListener('abort', this.#onAbort);
-    this.#cancel = plan.connection.send(plan.body, this);
+    this.#cancel = plan.connection.send(body, this);
   }
 
   refused(status: number, headers: Headers): void {
@@ -127,6 +127,7 @@ class Attempt<Event> implements Receiver {
 
   #read(event: unknown): void {
     this.#phase = 'streaming';
+    this.#opening = '';
     try {
       // Each reader checks the fields that it uses.
       const progress = this.#plan.reader.read(event as Event);
@@ -203,9 +204,9 @@ class Attempt<Event> implements Receiver {
 }
 
 /** Makes one request and reads its stream. It rejects with a `ModelError`, or with the reason for an abort. */
-export function attempt<Event>(plan: Plan<Event>): Promise<ModelResponse> {
+export function attempt<Event>(plan: Plan<Event>, body: Uint8Array): Promise<ModelResponse> {
   return new Promise((resolve, reject) => {
     plan.signal.throwIfAborted();
-    new Attempt(plan, resolve, reject);
+    new Attempt(plan, body, resolve, reject);
   });
 }

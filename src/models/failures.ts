@@ -36,11 +36,11 @@ const MAX_DETAIL = 400;
 const QUOTA =
   /insufficient[_ ](quota|balance|credit)|spend_limit|billing_(error|hard_limit|not_active)|credit balance|arrearage|exceeded_current_quota/i;
 const OVERFLOW =
-  /context[_ ](length|window|size)|(prompt|input) (is )?too long|maximum prompt length|exceeded model token limit|input token count.*exceeds|range of input length|reduce the length of the messages|request_too_large/i;
+  /context[_ ](length|window|size)|(prompt|input) (is )?too long|maximum prompt length|exceeded model token limit|input token count.*exceeds|range of input length|reduce the length of the messages|request_too_large|request_json_values_limit/i;
 const BAD_KEY =
   /authentication|permission_error|(invalid|incorrect)[_ ]api[_ ]key|api key not valid|valid api key/i;
 const THROTTLED = /rate[_ ]limit|too_many_requests|resource_exhausted/i;
-const INVALID = /invalid_|not_found|policy|content_filter/i;
+const INVALID = /invalid_|not_found|policy|content_filter|image|residency/i;
 
 /** Text with every secret taken out. */
 export function redact(text: string, secrets: readonly string[]): string {
@@ -92,6 +92,14 @@ function codeOf(status: number | undefined, words: string, labels: string): Erro
   return status !== undefined || INVALID.test(labels) ? 'model_rejected' : 'model_unavailable';
 }
 
+/** A server can overrule its status with `x-should-retry`, which both SDKs obey. */
+function overruled(code: ErrorCode, headers: Headers | undefined): ErrorCode {
+  const verdict = headers?.get('x-should-retry');
+  if (verdict === 'true' && code === 'model_rejected') return 'model_unavailable';
+  if (verdict === 'false' && (code === 'rate_limit' || code === 'model_unavailable')) return 'model_rejected';
+  return code;
+}
+
 function retryAfterOf(headers: Headers | undefined): number | undefined {
   const value = headers?.get('retry-after') ?? '';
   const waits = [
@@ -121,7 +129,7 @@ export function reportedFailure(callee: Callee, { status, body, headers, cause }
   }
 
   const detail = redact(message, callee.secrets).trim().slice(0, MAX_DETAIL).toWellFormed();
-  const code = codeOf(status ?? innerStatus, `${labels} ${detail}`, labels);
+  const code = overruled(codeOf(status ?? innerStatus, `${labels} ${detail}`, labels), headers);
   const said = `${detail.replace(/\.$/, '') || 'No reason given'}${status ? ` (HTTP ${status})` : ''}.`;
 
   let advice = '';

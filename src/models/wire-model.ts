@@ -1,12 +1,14 @@
 import { ModelError } from '../core/errors.ts';
-import type { AssistantMessage, Message } from '../core/messages.ts';
+import type { AssistantMessage, Message, ToolMessage, UserMessage } from '../core/messages.ts';
 import type { Model, ModelRequest } from '../core/model.ts';
 import { attempt } from './attempt.ts';
+import { sendable } from './history.ts';
 import type { ModelOptions } from './options.ts';
 import type { Connection } from './transport/connection.ts';
 import type { Wire } from './wire.ts';
 
 const CHOICE_REJECTED = /tool[_ ]?choice/i;
+const IMAGE_REJECTED = /image/i;
 const REASONING_REJECTED =
   /signature|encrypted.content|bound to a different conversation|thinking.*cannot be modified|required (following|'reasoning') item/i;
 
@@ -21,14 +23,27 @@ function isForced({ toolChoice }: ModelRequest): boolean {
   return toolChoice !== 'auto' && toolChoice !== 'none';
 }
 
+/** The messages whose images a provider may have objected to: those it has not answered yet, or else all. */
+function suspectedOfImages(messages: readonly Message[]): (UserMessage | ToolMessage)[] {
+  const pictured = (some: readonly Message[]): (UserMessage | ToolMessage)[] =>
+    some
+      .filter((message) => message.role !== 'assistant')
+      .filter(({ content }) => content.some((block) => block.type === 'image'));
+
+  const unanswered = pictured(messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1));
+  return unanswered.length > 0 ? unanswered : pictured(messages);
+}
+
 /**
  * A model that speaks a wire format. It never repeats a request. It sends a changed one only when the provider
- * rejects something optional, a forced tool choice or replayed reasoning, which would otherwise fail for ever.
+ * rejects a forced tool choice, replayed reasoning or an image, which would otherwise fail every later request.
  */
 export function wireModel<Event>(model: WireModel<Event>, options: ModelOptions): Model {
   const { id, wire } = model;
   const { provider = model.provider, contextWindow = model.contextWindow } = options;
+  const label = `${provider}/${id}`;
   const disowned = new WeakSet<Message>();
+  let withoutImages: WeakMap<Message, Message> | undefined;
   let { forcesTools } = wire;
   let connection: Connection | undefined;
   let connecting: Connection | Promise<Connection> | undefined;
@@ -39,35 +54,55 @@ export function wireModel<Event>(model: WireModel<Event>, options: ModelOptions)
     return !wire.bindsReasoning || origin.prefix === prefix;
   }
 
-  /** Gives up what the provider objected to, and says whether that changes the request. */
-  function concede(request: ModelRequest, error: unknown): boolean {
-    if (!(error instanceof ModelError) || error.code !== 'model_rejected') return false;
-
-    if (isForced(request) && CHOICE_REJECTED.test(error.message)) {
-      forcesTools = false;
-      return true;
-    }
-    if (!REASONING_REJECTED.test(error.message)) return false;
-
-    const signed = request.messages.filter(
+  function disownReasoning({ messages, prefix }: ModelRequest): boolean {
+    const signed = messages.filter(
       (message) =>
         message.role === 'assistant' &&
-        replays(message, request.prefix) &&
+        replays(message, prefix) &&
         message.content.some((block) => block.meta),
     );
     for (const message of signed) disowned.add(message);
     return signed.length > 0;
   }
 
-  const generate: Model['generate'] = async (wanted, call) => {
-    connection ??= await (connecting ??= model.connect(`${provider}/${id}`));
+  function dropImages({ messages }: ModelRequest): boolean {
+    const suspects = suspectedOfImages(messages);
+    for (const message of suspects) {
+      withoutImages ??= new WeakMap();
+      withoutImages.set(message, { ...message, content: sendable(message.content, false) });
+    }
+    return suspects.length > 0;
+  }
 
-    const request: ModelRequest =
-      isForced(wanted) && !forcesTools ? { ...wanted, toolChoice: 'auto' } : wanted;
+  /** Gives up what the provider objected to, and says whether that changes the request. */
+  function concede(request: ModelRequest, error: unknown): boolean {
+    if (!(error instanceof ModelError) || error.code !== 'model_rejected') return false;
+    const objection = error.message.slice(label.length);
+
+    if (isForced(request) && CHOICE_REJECTED.test(objection)) {
+      forcesTools = false;
+      return true;
+    }
+    if (REASONING_REJECTED.test(objection) && disownReasoning(request)) return true;
+    return IMAGE_REJECTED.test(objection) && dropImages(request);
+  }
+
+  /** A request without what has been given up. */
+  function conceded(wanted: ModelRequest): ModelRequest {
+    const toolChoice = isForced(wanted) && !forcesTools ? 'auto' : wanted.toolChoice;
+    const messages =
+      withoutImages && wanted.messages.map((message) => withoutImages?.get(message) ?? message);
+    return { ...wanted, toolChoice, messages: messages ?? wanted.messages };
+  }
+
+  const generate: Model['generate'] = async (wanted, call) => {
+    connection ??= await (connecting ??= model.connect(label));
+
+    const request = conceded(wanted);
     const body = wire.body(request, (message) => replays(message, request.prefix));
     const reader = wire.reader(call.stream);
 
-    return attempt({ connection, body, reader, signal: call.signal, limits: options }).catch(
+    return attempt({ connection, reader, signal: call.signal, limits: options }, body).catch(
       (error: unknown) => {
         if (concede(request, error)) return generate(wanted, call);
         throw error;

@@ -141,6 +141,12 @@ describe('an error response', () => {
     ],
     [400, { error: { message: 'Your credit balance is too low' } }, 'quota', 'credit balance'],
     [429, { error: { message: 'Reduce the input tokens or context length' } }, 'rate_limit', 'Reduce'],
+    [
+      400,
+      { error: { details: { error_code: 'request_json_values_limit_exceeded' } } },
+      'context_overflow',
+      'limit',
+    ],
     [422, { detail: [{ msg: 'Extra inputs' }] }, 'model_rejected', 'Extra inputs'],
     [503, '', 'model_unavailable', 'No reason given (HTTP 503).'],
     [500, 'x'.repeat(1e6), 'model_unavailable', 'xxx (HTTP 500).'],
@@ -149,6 +155,28 @@ describe('an error response', () => {
 
     expect(error).toMatchObject({ code, message: expect.stringContaining(reason) });
     expect(error.message).toMatch(/^openai-compatible\/m: .{1,500}$/);
+  });
+
+  it.each([
+    [503, 'false', false],
+    [429, 'false', false],
+    [400, 'true', true],
+    [401, 'true', false],
+  ])('with status %i and x-should-retry: %s is retryable: %s', async (status, verdict, retryable) => {
+    const error = await errorFor(status, {}, { headers: { 'x-should-retry': verdict } });
+    expect(error.retryable).toBe(retryable);
+  });
+
+  it.each([
+    ['server_error', true],
+    ['vector_store_timeout', true],
+    ['rate_limit_exceeded', true],
+    ['invalid_prompt', false],
+    ['image_parse_error', false],
+    ['unsupported_image_media_type', false],
+    ['data_residency_mismatch', false],
+  ])('inside a stream with the code %s is retryable: %s', async (code, retryable) => {
+    expect((await errorFor(200, sse([{ error: { code, message: 'No' } }]))).retryable).toBe(retryable);
   });
 
   it('says why a key in the environment was not sent', async () => {

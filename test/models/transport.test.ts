@@ -2,6 +2,7 @@ import { execFile, spawnSync } from 'node:child_process';
 import { getEventListeners, once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:https';
+import { createServer as createTcpServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -177,6 +178,25 @@ describe('the built-in transport', () => {
     const { streamed } = await ask(modelAt(server.url, { idleTimeoutMs: 1000 }), {}, { onText });
 
     expect(streamed.text).toBe('.....');
+  });
+
+  it('gives up on a connection that takes 10 s, and not on a response that does', async () => {
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    onTestFinished(() => vi.useRealTimers());
+
+    const silent = createTcpServer((socket) => socket.once('data', () => vi.advanceTimersByTime(10_000)));
+    await once(silent.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void silent.close());
+    expect(await failureOf(modelAt(`https://127.0.0.1:${silent.address().port}`))).toMatchObject({
+      code: 'model_unavailable',
+      message: expect.stringContaining('no connection in 10 s'),
+    });
+
+    const slow = await rawServer((response) => {
+      vi.advanceTimersByTime(10_000);
+      hello(response);
+    });
+    expect(await said(modelAt(slow.url))).toBe('Hello');
   });
 
   it('gives way to a fetch that has been replaced', async () => {

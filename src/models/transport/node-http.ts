@@ -11,9 +11,22 @@ const PUBLIC_HEADERS = new Set(['accept', 'content-type', 'user-agent', 'anthrop
 /** Long enough to outlast most tool calls. A server's shorter `Keep-Alive` hint is obeyed. */
 const IDLE_SOCKET_MS = 30_000;
 
+/** What `fetch` allows for connecting, TLS included. */
+const CONNECT_TIMEOUT_MS = 10_000;
+
 type Open = (body: Uint8Array | undefined, pooled: boolean) => ClientRequest;
 
 const agents = new Map<string, Agent>();
+
+/** Without this, a host that drops packets would hold up a retry or a fallback for minutes. */
+function limitConnecting(request: ClientRequest): void {
+  const giveUp = (): unknown => request.destroy(new Error(`no connection in ${CONNECT_TIMEOUT_MS / 1000} s`));
+  const timer = setTimeout(giveUp, CONNECT_TIMEOUT_MS);
+  const stop = (): void => clearTimeout(timer);
+
+  const connected = request.protocol === 'https:' ? 'secureConnect' : 'connect';
+  request.on('socket', (socket) => socket.once(connected, stop)).on('close', stop);
+}
 
 /** Opens requests to one URL. Everything that does not depend on the body is worked out once. */
 function opener({ url: address, headers }: Target): Open {
@@ -42,7 +55,9 @@ function opener({ url: address, headers }: Target): Open {
       // A flat list is written as it is; an object would be copied header by header.
       headers: body ? [...list, 'content-length', String(body.length)] : list,
     };
-    return http.request(options);
+    const request = http.request(options);
+    if (!request.reusedSocket) limitConnecting(request);
+    return request;
   };
 }
 
@@ -108,7 +123,11 @@ export function nodeSender(first: Target): (body: Uint8Array, receiver: Receiver
       request.on('response', (response) => {
         const { statusCode = 0, headers } = response;
         answered = true;
-        if (!REDIRECTS.has(statusCode) || !headers.location) return deliver(response, receiver);
+        if (!REDIRECTS.has(statusCode) || !headers.location) {
+          // The body is as large as the history, and is not needed while the response streams.
+          body = undefined;
+          return deliver(response, receiver);
+        }
 
         request.destroy();
         try {
