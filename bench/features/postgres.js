@@ -47,10 +47,17 @@ async function withWorkers(count, work) {
   }
 }
 
-async function throughput({ agent, workers, sql }) {
-  const cpuMs = async () =>
-    (await Promise.all(workers.map(usageOf))).reduce((sum, usage) => sum + usage.cpuMs, 0);
+/** What has been used so far: the workers' CPU, the store's tables and indexes, and transactions that wrote. */
+async function totalsOf({ workers, sql }) {
+  const usages = await Promise.all(workers.map(usageOf));
+  const { bytes, commits } = await sql(
+    `select sum(pg_total_relation_size(relid))::float8 as bytes, txid_current()::float8 as commits
+     from pg_stat_user_tables where schemaname = 'agentchart'`,
+  );
+  return { cpuMs: usages.reduce((sum, { cpuMs }) => sum + cpuMs, 0), bytes, commits };
+}
 
+async function throughput({ agent, workers, sql }) {
   async function clear(prefix, sessions) {
     const item = { key: 'first', command: { type: 'send', message: 'work' } };
     await Promise.all(Array.from({ length: sessions }, (_, index) => agent.store.post(prefix + index, item)));
@@ -59,9 +66,10 @@ async function throughput({ agent, workers, sql }) {
   }
 
   await clear('warm', 50 * workers.length);
-  const [cpuBefore, began] = [await cpuMs(), now()];
+  const [before, began] = [await totalsOf({ workers, sql }), now()];
   await clear('timed', SESSIONS);
   const seconds = (now() - began) / 1000;
+  const after = await totalsOf({ workers, sql });
 
   const { count } = await sql(
     "select count(*)::int from agentchart.sessions where id like 'timed%' and status = 'done'",
@@ -71,7 +79,9 @@ async function throughput({ agent, workers, sql }) {
   const steps = SESSIONS * STEPS;
   return {
     'Steps a second': steps / seconds,
-    'Worker CPU µs a step': (1000 * ((await cpuMs()) - cpuBefore)) / steps,
+    'Worker CPU µs a step': (1000 * (after.cpuMs - before.cpuMs)) / steps,
+    'Commits a step': (after.commits - before.commits) / steps,
+    'Bytes a step': (after.bytes - before.bytes) / steps,
   };
 }
 
@@ -90,9 +100,7 @@ async function approvals(parked, { agent, workers: [worker], sql }) {
     parked - 1,
   );
   await sql('analyze');
-  const { bytes } = await sql(
-    "select sum(pg_total_relation_size(relid))::float8 as bytes from pg_stat_user_tables where schemaname = 'agentchart'",
-  );
+  const { bytes } = await totalsOf({ workers: [], sql });
 
   const delays = [];
   for (let index = 0; index < APPROVALS; index++) {

@@ -55,7 +55,7 @@ export function itemOf({ key, command }: InboxRow): InboxItem {
 }
 
 /** The records past position `after`, from rows that each hold a JSON array of them. */
-export function recordsOf(batches: readonly string[], after: number): StoredRecord[] {
+export function recordsOf(batches: Iterable<string>, after: number): StoredRecord[] {
   const records: StoredRecord[] = [];
   for (const batch of batches) {
     for (const record of parseColumn<StoredRecord[]>(batch))

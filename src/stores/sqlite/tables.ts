@@ -46,7 +46,7 @@ export class Tables {
       `select records from journal
        where session = (select number from sessions where id = ?) and position > ? order by position`,
     );
-    return recordsOf(batches.pluck().all(id, after), after);
+    return recordsOf(batches.pluck().iterate(id, after), after);
   }
 
   info(id: string): SessionInfo | undefined {
