@@ -117,7 +117,11 @@ export const toolCallChart = setup({
             target: 'parking',
             actions: assign({ waiting: ({ event }) => (event.output === 'asking' ? 'asking' : 'submitted') }),
           },
-          { description: 'An answer came in the meantime.', target: 'checking', reenter: true },
+          {
+            description: 'An answer or an unknown outcome came in the meantime.',
+            target: 'checking',
+            reenter: true,
+          },
         ],
       },
       on: { go: { target: 'checking', reenter: true } },

@@ -72,7 +72,7 @@ function finish(state: State, thread: Thread, call: Call, record: RecordOf<'call
   dropWorkers(state, call);
 
   if (record.unknown) {
-    state.unknown.push({ tool: call.tool, input: call.input });
+    state.unknown = [...state.unknown, { tool: call.tool, input: call.input }];
   } else if (call.starts > 0 && record.status === 'success' && state.unknown.length > 0) {
     // A person approved this repeat, and now its outcome is known.
     const settled = canonicalJson({ tool: call.tool, input: call.input });

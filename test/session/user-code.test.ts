@@ -2,7 +2,20 @@ import { createAgent, memoryStore, textOf } from 'agentchart';
 import { scriptedModel } from 'agentchart/testing';
 import { askUser, spawnWorkers } from 'agentchart/tools';
 import { describe, expect, it } from 'vitest';
-import { byStep, calls, deferred, json, lastText, never, read, results, setup, spy } from './support.ts';
+import {
+  byStep,
+  calls,
+  crashedWhileRunning,
+  deferred,
+  json,
+  lastText,
+  never,
+  read,
+  results,
+  setup,
+  spy,
+  untilAborted,
+} from './support.ts';
 
 describe('a tool that ran and whose result is lost', () => {
   const circular = () => {
@@ -180,4 +193,18 @@ describe('a budget on a server that reports no usage', () => {
       expect((await agent.session().send('Go').result).reason).toBe('budget');
     },
   );
+});
+
+describe('twin calls in one batch, of which a crash cut off the first', () => {
+  it('do not run the second while the first is being found unknown', async () => {
+    const log = (body) => spy({ approval: 'never', concurrencySafe: true }, body);
+    const script = byStep(calls('log', 'log'));
+    const store = await crashedWhileRunning(script, { log: log(untilAborted) }, { maxConcurrency: 1 });
+
+    const again = log();
+    const { session } = setup(script, { store, tools: { log: again }, permissions: { mode: 'bypass' } });
+    await session.resume().result;
+    expect(results(await session.messages()).map(([status]) => status)).toEqual(['error', 'denied']);
+    expect(again.runs).toEqual([]);
+  });
 });

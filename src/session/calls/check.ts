@@ -26,6 +26,7 @@ function start(run: ThreadRun, call: Call, prepared: PreparedCall): Verdict {
 /** Rules on a call and stages the record that follows from the ruling. */
 export async function checkCall(run: ThreadRun, call: Call, signal: AbortSignal): Promise<Verdict> {
   const { wakes } = run.runtime;
+  const { unknown } = run.state;
   const ruling = await rule(run, call, signal).catch((error: unknown) =>
     refuse(call, 'error', `The call could not be checked, so it did not run: ${messageOf(error)}`),
   );
@@ -33,7 +34,7 @@ export async function checkCall(run: ThreadRun, call: Call, signal: AbortSignal)
 
   // From here on nothing waits, so the record follows from the state that it is added to.
   signal.throwIfAborted();
-  if (run.runtime.wakes !== wakes) return 'outdated';
+  if (run.runtime.wakes !== wakes || run.state.unknown !== unknown) return 'outdated';
   if ('start' in ruling) return start(run, call, ruling.start);
 
   if ('request' in ruling) {

@@ -138,8 +138,9 @@ export const invariants: Record<string, Invariant> = {
       if (type !== (index % 2 ? 'reply_end' : 'reply_start') || partner?.replyId !== replyId)
         yield `${type} stands alone`;
     }
-    if (history.some((event, index) => event.seq < (history[index - 1]?.seq ?? 0)))
-      yield 'events are out of order';
+    // `restored` stands, in another store, for the events up to its position.
+    const seqs = history.filter(({ type }) => type !== 'restored').map(({ seq }) => seq);
+    if (seqs.some((seq, index) => seq <= (seqs[index - 1] ?? -1))) yield 'events are out of order';
   },
 
   *'cut-off output is never success'(trace) {
