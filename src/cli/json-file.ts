@@ -32,6 +32,8 @@ export function decode(bytes: Uint8Array, name: string, code: ErrorCode = 'inval
 
 /** Reads JSON as people write it. It throws for a fault or a repeated key, with the place and without the text. */
 async function parseWritten(text: string, name: string, code: ErrorCode): Promise<unknown> {
+  if (!text.trim()) throw new AgentError(code, `${name} is empty`);
+
   const { parse, printParseErrorCode, visit } = await import('jsonc-parser');
   const objects: Set<string>[] = [];
 

@@ -48,6 +48,7 @@ describe('a configuration file', () => {
     ['{\r\n  "model": sk-secret\r\n}', /not valid JSON: invalid symbol at line 2, column 12$/],
     [Buffer.from('\uFEFF{}', 'utf16le'), /is not UTF-8 text/],
     [`${'['.repeat(100_000)},`, /nests too deeply/],
+    ['\r\n', /config\.json is empty$/],
     ['null', /expected object/],
   ])('is refused with the cause (%#)', async (content, cause) => {
     const { user, load } = folders();

@@ -1,6 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
+import { createAgent } from 'agentchart';
+import { scriptedModel } from 'agentchart/testing';
 import { describe, expect, it } from 'vitest';
 import { machine, obedient, served, writing } from './harness.ts';
 
@@ -72,6 +74,23 @@ describe('a mistake gets one line, with no key in it', () => {
     const { flags } = await served(obedient, options);
     const result = await machine().run(args(flags), { env: { AGENTCHART_API_KEY: KEY } });
     expectOneLine(result, cause, exitCode);
+  });
+
+  it('a misspelt rule beside toolsets, whose own rules pass', async () => {
+    const { run, put, home } = machine();
+    put(join(home, '.config/agentchart/config.json'), {
+      skills: ['.'],
+      permissions: { allow: ['mcp__files__*', 'Skill'], deny: ['Bsah(rm:*)'] },
+    });
+    const { flags } = await served();
+    expectOneLine(await run([...flags, '-p', 'hi']), /did you mean "Bash\(rm:\*\)"/, 2);
+  });
+
+  it('a snapshot in place of an export', async () => {
+    const session = createAgent({ model: scriptedModel(['Hello']) }).session();
+    await session.send('Hi').result;
+    const input = JSON.stringify(await session.snapshot());
+    expectOneLine(await machine().run(['import', '-'], { input }), /is a snapshot/, 2);
   });
 
   it.each([

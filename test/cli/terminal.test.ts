@@ -174,7 +174,8 @@ describe.skipIf(!hasTmux)('in a terminal (needs tmux)', () => {
     await term.enter('?', 'y');
     await term.sees(/ Working .*…\n {2}Worker 1: Wait for a signal {2}call…\n>$/);
     term.press('C-c');
-    await term.sees('Worker 1 did not finish');
+    await term.sees('Interrupted. The conversation');
+    expect(term.screen()).toContain('Worker 1 did not finish');
   });
 
   it('erases the text of an attempt that is retried', async () => {

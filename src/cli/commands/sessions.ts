@@ -1,6 +1,7 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { AgentError, messageOf } from '../../core/errors.ts';
+import { isRecord } from '../../core/json.ts';
 import { describeContent, textOf } from '../../core/messages.ts';
 import type { SessionInfo, SessionStatus } from '../../core/store.ts';
 import type { Session } from '../../session/api.ts';
@@ -147,6 +148,12 @@ export async function importSession(file: string, invocation: Invocation): Promi
     throw new AgentError('invalid_input', `Cannot read ${file}: ${causeOf(error)}`);
   });
   const exported = await parseJson(decode(bytes, name, 'invalid_snapshot'), name, 'invalid_snapshot');
+  if (isRecord(exported) && 'threads' in exported) {
+    throw new AgentError(
+      'invalid_snapshot',
+      `${name} is a snapshot, for agent.restore(). This command takes an export.`,
+    );
+  }
 
   await Host.with(invocation, async (host) => {
     const session = await (await host.reader()).import(exported).catch((error: unknown) => {
