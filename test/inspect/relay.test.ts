@@ -3,7 +3,7 @@ import { get } from 'node:http';
 import { resolve } from 'node:path';
 import { build } from 'vite';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { createActor, createMachine } from 'xstate';
+import { createActor, createMachine, toPromise } from 'xstate';
 import { startInspector } from 'agentchart/inspect';
 import { noChromium, useChromium } from '../browser/chromium.ts';
 import { SECRET, secretive } from './secrets.ts';
@@ -54,6 +54,16 @@ test('a page that opens late gets a bounded backlog, with the chart of each acto
   expect(events.length).toBeLessThan(120);
   expect(introduced).toContain(lasting.sessionId);
   expect(events.filter(({ sessionId }) => !introduced.includes(sessionId))).toEqual([]);
+});
+
+test('by default the content of an embedded actor is not relayed', async () => {
+  const { inspect, drain } = await relay();
+  const actor = createActor(secretive().task, { input: { message: SECRET }, inspect });
+  await toPromise(actor.start());
+
+  const relayed = JSON.stringify(await drain());
+  expect(relayed).toContain('reasoning');
+  expect(relayed).not.toContain(SECRET);
 });
 
 test('content is relayed when redaction is turned off, and a cycle does no harm', async () => {

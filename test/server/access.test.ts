@@ -18,21 +18,22 @@ async function verbatim({ url, token }, path, headers = {}) {
   return { status: response.statusCode, text: await text(response) };
 }
 
-/** Every operation of the API, aimed at one session with a body that is valid. */
-async function operations(api, id) {
-  const bodies = {
+/** Every operation of the API with a body that is valid, aimed at one session or each at its own. */
+async function operations(api, sessionId?) {
+  const bodies = (id) => ({
     send: { message: 'hi' },
     steer: { text: 'hi' },
     answer: { answers: {} },
     createSession: { id },
     runAgUi: { threadId: id, runId: 'r', messages: [] },
-  };
+  });
   const { paths } = (await api.get('/openapi.json')).body;
   return Object.entries(paths).flatMap(([path, methods]) =>
-    Object.entries(methods).map(([method, { operationId }]) => ({
-      name: operationId,
-      request: [method.toUpperCase(), path.slice('/api'.length).replace('{id}', id), bodies[operationId]],
-    })),
+    Object.entries(methods).map(([method, { operationId: name }]) => {
+      const id = sessionId ?? name;
+      const route = path.slice('/api'.length).replace('{id}', id);
+      return { name, id, request: [method.toUpperCase(), route, bodies(id)[name]] };
+    }),
   );
 }
 
@@ -180,6 +181,33 @@ describe('with users', () => {
     expect(new Set([await create(ann), await create(bob), await create(ann)]).size).toBe(2);
   });
 
+  test.each([
+    ['create', ['forkSession']],
+    ['read', ['getSession', 'getMessages', 'getHistory', 'streamEvents', 'forkSession', 'runAgUi']],
+    ['write', ['createSession', 'send', 'steer', 'resume', 'interrupt', 'runAgUi']],
+    ['answer', ['answer']],
+    ['fork', ['forkSession']],
+    ['delete', ['deleteSession']],
+  ])('withholding %s refuses just %j', async (withheld, expected) => {
+    const { api, agent } = await start({ authorize: ({ action }) => action !== withheld });
+    const refused = [];
+    for (const { name, id, request } of await operations(api)) {
+      await agent.session(id).send('hi').result;
+      const response = await api.raw(...request);
+      await response.body.cancel();
+      if (response.status === 403) refused.push(name);
+    }
+    expect(new Set(refused)).toEqual(new Set(expected));
+  });
+
+  test('one who may not read gets no outcome by waiting, and no stream from a new thread', async () => {
+    const { api, model } = await start({ authorize: ({ action }) => action !== 'read' });
+    const messages = [{ id: 'm', role: 'user', content: 'hi' }];
+    expect((await api.post('/sessions/a/messages?wait=true', { message: 'hi' })).status).toBe(403);
+    expect((await api.raw('POST', '/ag-ui', { threadId: 'b', runId: 'r', messages })).status).toBe(403);
+    expect(model.requests).toEqual([]);
+  });
+
   test('answering can be kept from one who may write', async () => {
     const { api, refunds } = await startWithOwners({ authorize: ({ action }) => action !== 'answer' });
     const request = await park(api, 's', ann);
@@ -190,16 +218,6 @@ describe('with users', () => {
       403,
     );
     expect(refunds).toEqual([]);
-  });
-
-  test('one who may only read a session cannot fork it to get its grants and approvals', async () => {
-    const authorize = ({ user, action }) => user === 'ann' || action === 'read' || action === 'create';
-    const { api } = await startWithOwners({ authorize });
-    await park(api, 's', ann);
-
-    expect((await api.get('/sessions/s/messages', bob)).status).toBe(200);
-    expect(await api.post('/sessions/s/fork', {}, bob)).toEqual(refusal(403, 'forbidden'));
-    expect((await api.post('/sessions/s/fork', {}, ann)).status).toBe(201);
   });
 
   test('a stream ends when its reader loses access', async () => {

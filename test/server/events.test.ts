@@ -1,6 +1,5 @@
 import { once } from 'node:events';
 import { get } from 'node:http';
-import { finished } from 'node:stream/promises';
 import { expect, test } from 'vitest';
 import { agentEventSchema, memoryStore } from 'agentchart';
 import { createHandler } from 'agentchart/server';
@@ -129,13 +128,31 @@ test('a slow reader loses live events and no durable one', async () => {
   expect(events.length).toBeLessThan(12_000);
 });
 
+test('little is held for a reader that is behind', async () => {
+  const { agent } = shop();
+  for (let note = 0; note < 100; note++) await agent.session('s').observe('x'.repeat(10_000));
+  const api = clientOf({ url: 'http://localhost', token: 't' }, createHandler(agent, { token: 't' }));
+  const behind = await api.raw('GET', '/sessions/s/events');
+  const keepingUp = await api.stream('/sessions/s/events');
+  await until(() => expect(keepingUp.events.length).toBeGreaterThanOrEqual(100));
+
+  await api.delete('/sessions/s'); // Which ends the stream with what it holds.
+  expect((await behind.text()).length).toBeLessThan(200_000);
+});
+
 test('a reader that has stopped loses its connection', async () => {
   const { api, agent, server } = await start({ keepAliveMs: 20, maxStreams: 1 });
   // More than the sockets' own buffers take.
   for (let note = 0; note < 24; note++) await agent.session('s').observe('x'.repeat(1_000_000));
 
   const headers = { authorization: `Bearer ${server.token}` };
-  const [response] = await once(get(`${server.url}/api/sessions/s/events`, { headers }), 'response');
-  await until(async () => expect((await api.raw('HEAD', '/sessions/s/events')).status).toBe(200));
-  await expect(finished(response.resume())).rejects.toMatchObject({ code: 'ECONNRESET' });
+  const request = get(`${server.url}/api/sessions/s/events`, { headers }).on('error', () => {});
+  const [{ socket }] = await once(request, 'response');
+
+  // Without reading, only a write can find out that the other end has gone.
+  await until(() => {
+    socket.write('\r\n');
+    expect(socket.destroyed).toBe(true);
+  });
+  expect((await api.raw('HEAD', '/sessions/s/events')).status).toBe(200);
 });
