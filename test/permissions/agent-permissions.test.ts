@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { createAgent } from 'agentchart';
 import { scriptedModel, type ScriptedCall } from 'agentchart/testing';
+import { spawnWorkers } from 'agentchart/tools';
 import { workspaceTools } from 'agentchart/workspace';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import type { Outcome } from '../../src/core/outcome.ts';
@@ -82,5 +83,31 @@ describe('an agent with workspace tools', () => {
 
     expect(seen()).toContain('src/a.ts');
     expect(seen()).not.toMatch(/secrets\/plan\.txt|server\.pem/);
+  });
+});
+
+describe('a coordinator without workspace tools of its own', () => {
+  const delegate = { name: 'spawn', input: { subtasks: [{ subtask: 'Make the file', summary: 'Make' }] } };
+
+  it.each<[string, PermissionOptions, PermissionOptions, boolean]>([
+    ['has a worker that writes', { mode: 'accept_edits' }, {}, true],
+    ['lends a worker no more than its mode', { mode: 'explore' }, { mode: 'bypass' }, false],
+    ['holds a worker to its deny rules', { mode: 'bypass', deny: ['Edit'] }, { allow: ['Write'] }, false],
+    ['leaves a read-only worker read-only', { mode: 'bypass' }, { mode: 'explore' }, false],
+  ])('%s', async (title, permissions, own, written) => {
+    const worker = scriptedModel([
+      { calls: [{ name: 'Write', input: { file_path: title, content: '' } }] },
+      'Done',
+    ]);
+    const spawn = spawnWorkers({ model: worker, tools: workspaceTools({ cwd }), permissions: own });
+    const agent = createAgent({
+      model: scriptedModel([{ calls: [delegate] }, 'Done']),
+      tools: { spawn },
+      permissions,
+    });
+    onTestFinished(() => agent.close());
+
+    expect(await agent.session().send('Go').result).toMatchObject({ status: 'done' });
+    expect([worker.requests.length, exists(title)]).toEqual([2, written]);
   });
 });

@@ -115,6 +115,16 @@ describe('ending', () => {
     await vi.waitFor(() => expect(sleep.alive()).toBe(0), PATIENTLY);
   });
 
+  test('a command without a timeout of its own is stopped after two minutes', async () => {
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'], shouldAdvanceTime: true });
+    onTestFinished(() => void vi.useRealTimers());
+    const command = `echo started; ${markedSleep().command}`;
+    const progress = () => void vi.advanceTimersByTime(120_000);
+
+    const { text } = await workspaceWith().call('Bash', { command }, { progress });
+    expect(text).toContain('Timed out after 120000 ms');
+  });
+
   test('an interrupt keeps the output, and ends children that ignore SIGTERM', async () => {
     const result = await interrupt((sleep) => `echo so far; trap '' TERM; ${sleep} & (${sleep}; ${sleep})`);
     expect(result.text).toMatch(/^so far\n\[Interrupted/);
