@@ -62,6 +62,11 @@ describe('tool call fragments', () => {
       both,
     ],
     [
+      'with no index, interleaved by id',
+      [piece(none, 'x', 'f', '{"a"'), piece(none, 'y', 'g', '{"b":2}'), piece(none, 'x', none, ':1}')],
+      ['f {"a":1}', 'g {"b":2}'],
+    ],
+    [
       'with neither index nor id',
       [piece(none, none, 'f', '{"a":1}'), piece(none, none, 'f', ''), piece(none, none, none, '{"b":2}')],
       both,
@@ -111,6 +116,12 @@ describe('tool call fragments', () => {
 
     expect(describeAll(content)).toEqual(expected);
     expect(describeAll(streamed.calls)).toEqual(expected);
+  });
+
+  it('take a blank id or name for none', async () => {
+    const pieces = [piece(0, '', ' ', '{"a"'), piece(0, 'x', 'f', ':1}'), piece(0, ' ', ' ', '')];
+    const { content } = await ask(chat(calling(pieces)).model);
+    expect(content).toEqual([{ type: 'tool_call', providerId: 'x', name: 'f', arguments: '{"a":1}' }]);
   });
 
   it('are kept when the server says that it stopped normally', async () => {

@@ -93,6 +93,14 @@ describe('reasoning', () => {
     expect(sent[0].body.input.map(({ role }) => role)).toEqual(['user', 'assistant', 'user', 'user']);
   });
 
+  it('is never referred to by its id alone', async () => {
+    const { model, sent } = gpt(HELLO.responses);
+    const step = assistant(model, reasoning('Hm.', { id: 'rs_1' }), text('Ha', { id: 'msg_1' }));
+    await ask(model, { messages: [user('Hi'), step, user('Go')] });
+
+    expect(JSON.stringify(sent[0].body.input)).not.toMatch(/rs_1|msg_1/);
+  });
+
   it('goes to no other model', async () => {
     const { model, sent } = gpt(HELLO.responses);
     const made = call('a', { meta: { id: 'fc_1' } });
@@ -147,6 +155,17 @@ describe('a stream', () => {
     ];
     expect(content).toMatchObject(expected);
     expect(streamed.calls).toEqual(expected);
+  });
+
+  it('counts cached tokens once', async () => {
+    const details = { cached_tokens: 60, cache_write_tokens: 30 };
+    const usage = { input_tokens: 100, output_tokens: 5, input_tokens_details: details };
+    expect((await ask(gpt([done(remark, 0), completed({ usage })]).model)).usage).toEqual({
+      inputTokens: 100,
+      outputTokens: 5,
+      cacheReadTokens: 60,
+      cacheCreationTokens: 30,
+    });
   });
 
   it('reads a refusal', async () => {

@@ -158,27 +158,32 @@ describe('the built-in transport', () => {
     expect(JSON.stringify(other.requests[0].headers)).not.toContain('hunter2');
   });
 
-  it('lets a slow stream outlast the idle limit while it makes progress', async () => {
-    const responses = [];
-    const server = await rawServer((response) => {
-      responses.push(response);
-      response.write(sse([chunk({ content: '.' })]));
-    });
-    vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
-    onTestFinished(() => vi.useRealTimers());
-
-    let pieces = 0;
-    function onText() {
-      setImmediate(() => {
-        vi.advanceTimersByTime(900);
-        if (++pieces < 5) responses[0].write(sse([chunk({ content: '.' })]));
-        else responses[0].end(sse([chunk({}, 'stop')]));
+  it.each([undefined, 'chatcmpl-1'])(
+    'lets a slow stream outlast the idle limit while it makes progress (id: %s)',
+    async (id) => {
+      // With an id, deltas are skimmed instead of parsed.
+      const dot = sse([{ id, ...chunk({ content: '.' }) }]);
+      const responses = [];
+      const server = await rawServer((response) => {
+        responses.push(response);
+        response.write(dot);
       });
-    }
-    const { streamed } = await ask(modelAt(server.url, { idleTimeoutMs: 1000 }), {}, { onText });
+      vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+      onTestFinished(() => vi.useRealTimers());
 
-    expect(streamed.text).toBe('.....');
-  });
+      let pieces = 0;
+      function onText() {
+        setImmediate(() => {
+          vi.advanceTimersByTime(900);
+          if (++pieces < 5) responses[0].write(dot);
+          else responses[0].end(sse([chunk({}, 'stop')]));
+        });
+      }
+      const { streamed } = await ask(modelAt(server.url, { idleTimeoutMs: 1000 }), {}, { onText });
+
+      expect(streamed.text).toBe('.....');
+    },
+  );
 
   it('gives up on a connection that takes 10 s, and not on a response that does', async () => {
     vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
