@@ -30,6 +30,16 @@ describe('compaction', () => {
     );
   });
 
+  it.each([0.2, 0.25, 0.3, 0.35])('never parts a result from its call when it keeps %d', async (keep) => {
+    const { session, model } = setup(working(8), {
+      tools: { look },
+      modelOptions: small,
+      compaction: { keep },
+    });
+    expect((await read(session.send('Go'))).of('compaction')).not.toEqual([]);
+    expect(model.requests.map(({ messages }) => transcriptProblem(messages)).filter(Boolean)).toEqual([]);
+  });
+
   it('keeps requests append-only in between, and changes the prefix when they are not', async () => {
     const { session, model } = setup(working(20), { tools: { look }, modelOptions: small });
     await session.send('Go').result;
@@ -65,13 +75,13 @@ describe('compaction', () => {
   });
 
   it('does not loop when the instructions alone pass the threshold', async () => {
-    const { session, model } = setup(['One.', 'Two.'], {
+    const { session, model } = setup(() => 'A short answer of a few words.', {
       instructions: 'x'.repeat(7000),
       modelOptions: small,
+      compaction: { keep: 0.001 },
     });
-    await session.send('1').result;
-    await session.send('2').result;
-    expect(model.requests).toHaveLength(2);
+    for (const message of ['1', '2', '3']) await session.send(message).result;
+    expect(model.requests).toHaveLength(3);
   });
 
   const overflow = { error: new ModelError('context_overflow', 'Too long') };
@@ -160,6 +170,13 @@ describe('an oversize result', () => {
     expect([cut.isWellFormed(), cut]).toEqual([true, expect.stringMatching(/^head .*omitted.* tail$/s)]);
     expect(lastText(model.requests[2])).toContain('middle');
     expect(JSON.stringify(await session.snapshot()).includes(whole)).toBe(!offloader);
+  });
+
+  it.each([100, 101, 102, 103])('is never cut inside a character, at %d tokens', async (maxResultTokens) => {
+    const tools = { big: spy({ readOnly: true }, () => '😀'.repeat(2000)) };
+    const { session, model } = setup([calls('big'), 'Done.'], { tools, maxResultTokens });
+    await session.send('Go').result;
+    expect(lastText(model.requests[1]).isWellFormed()).toBe(true);
   });
 
   it('is cut when it comes from an external executor too', async () => {

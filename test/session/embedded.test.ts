@@ -2,7 +2,7 @@ import { memoryStore, ModelError, textOf, viewOf } from 'agentchart';
 import { spawnWorkers } from 'agentchart/tools';
 import { describe, expect, it, vi } from 'vitest';
 import { assign, createActor, setup as setupMachine, toPromise, waitFor } from 'xstate';
-import { approve, byStep, calls, json, lastText, setup, spy, untilAborted } from './support.ts';
+import { approve, byStep, calls, json, lastText, never, setup, spy, untilAborted } from './support.ts';
 
 const script = byStep(calls(['pay', { n: 1 }]));
 const reach = (actor, state) => waitFor(actor, (snapshot) => snapshot.matches(state));
@@ -132,6 +132,18 @@ describe('XState’s own persistence', () => {
       expect(endings).toEqual(new Set(['done', 'uncertain']));
     },
   );
+
+  it('does not run the actor that was invoked a second time beside the recovery', async () => {
+    const machineWith = (reply) => setup(['Done.'], { middleware: [{ reply }] }).agent.machine;
+    const first = start(machineWith(never), { input: { message: 'Go' } });
+    await reach(first, 'starting');
+    const snapshot = saved(first);
+    first.stop();
+
+    const reply = vi.fn((input, next) => next(input));
+    await reach(start(machineWith(reply), { snapshot }), 'done');
+    expect(reply).toHaveBeenCalledOnce();
+  });
 
   it('resumes a backoff', async () => {
     const error = new ModelError('rate_limit', 'Wait', { retryAfterMs: 200 });

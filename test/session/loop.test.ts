@@ -459,3 +459,17 @@ describe('bad input', () => {
     },
   );
 });
+
+describe('blocks without text', () => {
+  it('are dropped if they are text, and kept if they are signed reasoning', async () => {
+    const signed = { type: 'reasoning', text: '', meta: { signature: 'opaque' } };
+    const said = { type: 'text', text: 'Hello.' };
+    const modelCall = async (call, next) => ({
+      ...(await next(call)),
+      content: [signed, { type: 'text', text: ' ' }, said],
+    });
+    const { session } = setup(['Hello.'], { middleware: [{ modelCall }] });
+    await session.send('Go').result;
+    expect((await session.messages())[1].content).toEqual([signed, said]);
+  });
+});

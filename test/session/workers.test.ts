@@ -126,6 +126,23 @@ describe('workers', () => {
     expect(of('tool_result')[0].content).toMatch(/Worker 1\ndone.*Worker 2\nInterrupted/s);
   });
 
+  it('get the grace of an interrupt, so that a tool which stops in time is not left in doubt', async () => {
+    const onAbort = (_input, { signal }) =>
+      new Promise((resolve) => signal.addEventListener('abort', () => resolve('rolled back')));
+    const slow = spy({ approval: 'never' }, onAbort);
+    const script = byTask({ Go: spawn('slow'), slow: calls('slow') });
+    const { session } = setup(script, { tools: { spawn: spawnWorkers({ tools: { slow } }) } });
+    const run = session.send('Go');
+    await vi.waitUntil(() => slow.runs.length);
+    await session.interrupt();
+
+    expect((await read(run)).of('subagent_event').at(-1)).toMatchObject({
+      eventType: 'worker_tool_result',
+      success: true,
+    });
+    expect((await session.snapshot()).unknown).toEqual([]);
+  });
+
   it.each([{ deny: ['pay'] }, { mode: 'explore' }])('are held to the session’s %j', async (permissions) => {
     const pay = spy();
     const tools = {
