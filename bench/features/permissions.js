@@ -8,7 +8,7 @@ export const description =
 
 const { workspaceTools } = await load('agentchart/workspace');
 // The policy is not public, and going through an agent would measure the agent.
-const { compilePolicy } = await import('../../dist/src/permissions/policy.js');
+const { compilePolicy } = await import('../../src/permissions/policy.ts');
 
 const ten = (rule) => Array.from({ length: 10 }, (_, index) => rule(index));
 const RULES = {

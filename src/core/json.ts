@@ -39,10 +39,10 @@ export function copyJson<T>(value: T): T {
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map(copyJson) as T; // An array of the same items.
 
-  const copy = { ...value };
-  for (const key in copy) {
-    if (copy[key] === undefined) delete copy[key];
-    else if (typeof copy[key] === 'object') copy[key] = copyJson(copy[key]);
+  const copy: Partial<T> = {};
+  for (const key in value) {
+    if (key === '__proto__') return viaJson(value); // Assigning that key would set the prototype.
+    if (value[key] !== undefined) copy[key] = copyJson(value[key]);
   }
-  return copy;
+  return copy as T; // It lacks only what was undefined.
 }

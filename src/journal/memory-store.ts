@@ -1,12 +1,6 @@
 import { AgentError } from '../core/errors.ts';
-import type {
-  InboxItem,
-  SessionInfo,
-  SessionStatus,
-  Store,
-  StoredRecord,
-  StoreSignal,
-} from '../core/store.ts';
+import type { InboxItem, SessionInfo, SessionStatus, Store, StoredRecord } from '../core/store.ts';
+import { Watchers } from '../core/watchers.ts';
 
 interface Entry {
   records: StoredRecord[];
@@ -37,7 +31,7 @@ function newestFirst(a: Pick<SessionInfo, 'id' | 'updatedAt'>, b: typeof a): num
 /** The default store. It lasts as long as the process, and keeps each session until it is deleted. */
 export function memoryStore(): Store {
   const entries = new Map<string, Entry>();
-  const watchers = new Map<string, Set<(signal: StoreSignal) => void>>();
+  const watchers = new Watchers();
   let epochs = 0;
 
   function open(id: string): Entry {
@@ -52,10 +46,6 @@ export function memoryStore(): Store {
   function heldBy(id: string, epoch: number): Entry | undefined {
     const entry = entries.get(id);
     return entry?.lease?.epoch === epoch ? entry : undefined;
-  }
-
-  function signal(id: string, news: StoreSignal): void {
-    watchers.get(id)?.forEach((listener) => listener(news));
   }
 
   return {
@@ -116,7 +106,7 @@ export function memoryStore(): Store {
       if (consumed.length > 0) entry.inbox = entry.inbox.filter((item) => !consumed.includes(item.key));
       if (release) entry.lease = undefined;
 
-      signal(id, { type: 'appended' });
+      watchers.signal(id, { type: 'appended' });
       return [...entry.inbox];
     },
 
@@ -126,7 +116,7 @@ export function memoryStore(): Store {
 
       entry.posted.add(item.key);
       entry.inbox.push(item);
-      signal(id, { type: 'posted' });
+      watchers.signal(id, { type: 'posted' });
       return true;
     },
 
@@ -134,16 +124,7 @@ export function memoryStore(): Store {
       return [...(entries.get(id)?.inbox ?? [])];
     },
 
-    watch(id, listener) {
-      const listeners = watchers.get(id) ?? new Set();
-      watchers.set(id, listeners.add(listener));
-      return () => {
-        if (listeners.delete(listener) && listeners.size === 0) watchers.delete(id);
-      };
-    },
-
-    publish(id, event) {
-      signal(id, { type: 'live', events: [event] });
-    },
+    watch: (id, listener) => watchers.add(id, listener),
+    publish: (id, event) => watchers.signal(id, { type: 'live', events: [event] }),
   };
 }

@@ -6,6 +6,7 @@ import { fenced } from './failures.ts';
 import { toColumn } from './rows.ts';
 import { Connection } from './sqlite/connection.ts';
 import { IN_MEMORY } from './sqlite/file.ts';
+import { Lookout } from './sqlite/lookout.ts';
 
 /** The options of `sqliteStore`. */
 export interface SqliteStoreOptions {
@@ -40,6 +41,7 @@ export function sqliteStore(path: string, options: SqliteStoreOptions = {}): Sql
   );
   const location = settings.path === IN_MEMORY ? IN_MEMORY : resolve(settings.path);
   const connection = new Connection(location, settings.lockTimeoutMs);
+  const lookout = new Lookout(connection);
 
   return {
     read: (id, after = 0) => connection.read((tables) => tables.read(toColumn(id), after)),
@@ -57,13 +59,17 @@ export function sqliteStore(path: string, options: SqliteStoreOptions = {}): Sql
       const json = JSON.stringify(append.records);
       const waiting = await connection.write((tables) => tables.append(toColumn(id), append, json));
       if (!waiting) throw fenced(id);
+      lookout.signal(id, { type: 'appended' });
       return waiting;
     },
     async post(id, { key, command }) {
       const row = { key: toColumn(key), command: JSON.stringify(command) };
-      return connection.write((tables) => tables.post(toColumn(id), row));
+      const added = await connection.write((tables) => tables.post(toColumn(id), row));
+      if (added) lookout.signal(id, { type: 'posted' });
+      return added;
     },
 
+    watch: (id, listener) => lookout.add(id, listener),
     close: () => connection.close(),
   };
 }

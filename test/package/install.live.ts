@@ -57,7 +57,10 @@ test('plays the demonstration', async () => {
 
 test('serves the studio', async () => {
   const server = inApp({ reject: false, all: true })`${command} serve --demo --port 0`;
-  onTestFinished(async () => void (server.kill(), await server));
+  onTestFinished(async () => {
+    server.kill();
+    await server;
+  });
   let origin;
   for await (const line of createInterface(server.all))
     if ((origin = /http:\/\/[\d.:]+/.exec(line)?.[0])) break;

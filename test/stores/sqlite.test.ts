@@ -4,7 +4,7 @@ import { sqliteStore } from 'agentchart/sqlite';
 import { storeConformance } from 'agentchart/testing';
 import Database from 'better-sqlite3';
 import { execa } from 'execa';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { newPath, open, sizeOf } from './sqlite-files.ts';
 
 const item = (key) => ({ key, command: { type: 'interrupt' } });
@@ -43,6 +43,18 @@ describe('the SQLite store', () => {
 
     const positions = (await open(path).read('shared')).map(({ position }) => position);
     expect(positions).toEqual(Array.from({ length: 100 }, (_, index) => index + 1));
+  });
+
+  it("tells a watcher of another connection's writes", async () => {
+    const path = newPath();
+    const heard = vi.fn();
+    const stop = open(path).watch('a', heard);
+    await vi.waitUntil(() => heard.mock.calls.length, 10_000); // The first look has nothing to compare with.
+    heard.mockClear();
+
+    await open(path).post('a', item('k'));
+    await vi.waitFor(() => expect(heard).toHaveBeenCalledWith({ type: 'posted' }), 10_000);
+    stop();
   });
 
   it('finishes queued writes on close, and refuses later ones', async () => {

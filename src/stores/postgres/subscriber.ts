@@ -1,11 +1,10 @@
 import type pg from 'pg';
 import type { StoreSignal } from '../../core/store.ts';
+import { Watchers } from '../../core/watchers.ts';
 import { type Database, loadDriver } from './database.ts';
 import { channelOf, payloadJoiner } from './notifications.ts';
 
 const RECONNECT_MS = 250;
-
-type Listener = (signal: StoreSignal) => void;
 
 /** The driver has these two methods, and its types leave them out. */
 type Client = pg.Client & { ref(): void; unref(): void };
@@ -13,7 +12,7 @@ type Client = pg.Client & { ref(): void; unref(): void };
 /** One connection that listens on the channels of the watched sessions, and is made again when it is lost. */
 export class Subscriber {
   readonly #database: Database;
-  readonly #listeners = new Map<string, Set<Listener>>();
+  readonly #listeners = new Watchers();
   /** The channels on which `#client` listens. */
   readonly #listening = new Set<string>();
   /** The channels that have gained or lost their listeners since the last LISTEN. */
@@ -28,17 +27,14 @@ export class Subscriber {
     this.#database = database;
   }
 
-  watch(sessionId: string, listener: Listener): () => void {
+  watch(sessionId: string, listener: (signal: StoreSignal) => void): () => void {
     const channel = channelOf(this.#database.schema, sessionId);
-    const listeners = this.#listeners.get(channel) ?? new Set();
-    const own: Listener = (signal) => listener(signal); // One function may watch twice.
-    this.#listeners.set(channel, listeners.add(own));
+    const remove = this.#listeners.add(channel, listener);
     this.#change(channel);
 
     return () => {
-      if (!listeners.delete(own) || listeners.size > 0) return;
-      this.#listeners.delete(channel);
-      this.#change(channel);
+      remove();
+      if (!this.#listeners.has(channel)) this.#change(channel);
     };
   }
 
@@ -106,9 +102,7 @@ export class Subscriber {
   }
 
   #tell(channel: string, signals: readonly StoreSignal[]): void {
-    for (const signal of signals) {
-      for (const listener of this.#listeners.get(channel) ?? []) listener(signal);
-    }
+    for (const signal of signals) this.#listeners.signal(channel, signal);
   }
 
   #lose(): void {
@@ -119,7 +113,7 @@ export class Subscriber {
 
     this.#retry ??= setTimeout(() => {
       this.#retry = undefined;
-      for (const channel of this.#listeners.keys()) this.#change(channel);
+      for (const channel of this.#listeners.ids) this.#change(channel);
     }, RECONNECT_MS);
   }
 }

@@ -159,6 +159,11 @@ export class Tables {
     return waiting.all(id).map(itemOf);
   }
 
+  /** A number that changes when another connection commits. */
+  dataVersion(): number | undefined {
+    return this.#sql<number>('pragma data_version').pluck().get();
+  }
+
   /** Whether any process is running a session. */
   anyLeased(): boolean {
     return this.#sql('select 1 from leases where until > ?').get(Date.now()) !== undefined;
