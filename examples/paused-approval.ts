@@ -20,7 +20,8 @@ if (first) {
   const outcome = await session.send('Order 81 arrived broken').result;
   console.log(`The session is ${outcome.status}`);
 } else {
-  for (const { id, command } of await session.pending()) {
+  for (const { id, kind, command } of await session.pending()) {
+    if (kind !== 'approval') continue; // To approve an `uncertain` call is to run it again.
     console.log(`Approving ${command}`);
     const outcome = await session.resume({ [id]: { type: 'approve' } }).result;
     console.log(`The session is ${outcome.status}`);

@@ -52,7 +52,8 @@ await post('/messages', { message: 'Order 81 arrived broken' }, 'first');
 
 const outcome = await follow();
 if (outcome.status === 'asking') {
-  const answers = Object.fromEntries(outcome.pending.map(({ id }) => [id, { type: 'approve' }]));
+  const approvals = outcome.pending.filter(({ kind }) => kind === 'approval');
+  const answers = Object.fromEntries(approvals.map(({ id }) => [id, { type: 'approve' }]));
   await post('/answers', { answers }, 'approval');
   await post('/answers', { answers }, 'approval'); // A retry, which does nothing more.
   await post('/answers', { answers }, 'someone-else'); // Too late.
