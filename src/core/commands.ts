@@ -6,15 +6,18 @@ import { answerSchema } from './requests.ts';
 const textSchema = z.string().regex(/\S/, 'must not be blank');
 
 /** Text, or text and image blocks. */
-export const messageInputSchema = z.union([
-  textSchema,
-  z
-    .array(contentBlockSchema)
-    .refine(
-      (blocks) => blocks.some((block) => block.type !== 'text' || block.text.trim()),
-      'must not be blank',
-    ),
-]);
+export const messageInputSchema = z.union(
+  [
+    textSchema,
+    z
+      .array(contentBlockSchema)
+      .refine(
+        (blocks) => blocks.some((block) => block.type !== 'text' || block.text.trim()),
+        'must not be blank',
+      ),
+  ],
+  'expected text, or a list of text and image blocks',
+);
 export type MessageInput = z.infer<typeof messageInputSchema>;
 
 /** Everything that can be asked of a session. These are also the events of `agent.machine`. */

@@ -1,6 +1,6 @@
 import type { Validator } from '@cfworker/json-schema';
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
-import { viaJson } from './json.ts';
+import { isRecord, viaJson } from './json.ts';
 
 /** A raw JSON Schema. */
 export type JsonSchema = Record<string, unknown>;
@@ -17,8 +17,20 @@ export type Validation = { value: unknown; problem?: undefined } | { problem: st
 const MAX_ISSUES = 10;
 const validators = new WeakMap<JsonSchema, Validator>();
 
-function isStandard(schema: Schema): schema is StandardSchemaV1 {
-  return '~standard' in schema;
+/** A JSON Schema that is not empty has one of these, or it would accept anything. */
+const CONSTRAINTS = ['type', 'properties', '$ref', 'anyOf', 'oneOf', 'allOf', 'enum', 'const'];
+
+function isStandard(schema: unknown): schema is StandardSchemaV1 {
+  return (isRecord(schema) || typeof schema === 'function') && '~standard' in schema;
+}
+
+/** Whether a value is a schema, and not a bare record of fields that would pass for one and check nothing. */
+export function isSchema(value: unknown): value is Schema {
+  if (isStandard(value)) return true;
+  if (!isRecord(value)) return false;
+
+  const fields = Object.values({ ...value, ...(isRecord(value.properties) && value.properties) });
+  return fields.length === 0 || (!fields.some(isStandard) && CONSTRAINTS.some((key) => key in value));
 }
 
 function listIssues(issues: { path: string; message: string }[]): Validation {

@@ -17,6 +17,7 @@ import { type AgentMachine, embeddedMachine, type TaskMachine } from './charts.t
 import { checkName } from './commands.ts';
 import { Driver } from './driver.ts';
 import { createEngine } from './engine.ts';
+import { optionsOf } from './method-options.ts';
 import { type AgentOptions, checkOptions } from './options.ts';
 import { SessionHandle } from './session.ts';
 
@@ -121,7 +122,7 @@ export function createAgent(options: AgentOptions<unknown>): Agent {
     },
 
     session: (id) => open(id),
-    sessions: (query) => store.list(query),
+    sessions: async (query) => store.list(optionsOf('sessions', query)),
     advance: async (id) => driverOf(id).advance(),
     asTool: (toolOptions) => specialist(options, toolOptions),
 
@@ -138,7 +139,8 @@ export function createAgent(options: AgentOptions<unknown>): Agent {
       return open(state.sessionId);
     },
 
-    async close({ drain = false } = {}) {
+    async close(how = {}) {
+      const { drain = false } = optionsOf('close', how);
       engine.closed = true;
       await Promise.all(Array.from(engine.active, (running) => running.close(drain)));
       for (const end of engine.followers) end();

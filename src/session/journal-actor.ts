@@ -96,6 +96,16 @@ function takeUp(runtime: Runtime): void {
     .catch((error: unknown) => runtime.fail(error));
 }
 
+function begin(runtime: Runtime, { message, ...rest }: AgentInput): void {
+  const [stray] = Object.keys(rest);
+  if (stray !== undefined)
+    runtime.fail(
+      new AgentError('invalid_input', `The input takes "sessionId" and "message", not "${stray}"`),
+    );
+  else if (message === undefined) takeUp(runtime);
+  else submitInput(runtime, message);
+}
+
 function checkRestored(runtime: Runtime, { state, durable, commands, ownMessage }: Persisted): void {
   runtime.ownMessage = ownMessage;
   runtime.ready = adopt(runtime.engine.store, viaJson(state), durable);
@@ -161,12 +171,10 @@ export function journalLogic(engine?: Engine): ActorLogic<JournalSnapshot, Event
   }
 
   return {
-    getInitialSnapshot(_scope, { [RUNTIME]: given, sessionId = '', message }) {
+    getInitialSnapshot(_scope, { [RUNTIME]: given, sessionId = '', ...input }) {
       if (given) return snapshotOf(given);
       const runtime = embed(requireEngine(), sessionId);
-      return snapshotOf(runtime, () =>
-        message === undefined ? takeUp(runtime) : submitInput(runtime, message),
-      );
+      return snapshotOf(runtime, () => begin(runtime, input));
     },
 
     start(snapshot, { self }) {

@@ -6,7 +6,7 @@ import { parseOrThrow } from '../core/errors.ts';
 import { isRecord } from '../core/json.ts';
 import type { Model } from '../core/model.ts';
 import { permissionModeSchema } from '../core/permission.ts';
-import type { Schema } from '../core/schema.ts';
+import { isSchema, type Schema } from '../core/schema.ts';
 import type { Store } from '../core/store.ts';
 import { MAX_DELAY_MS } from '../core/timers.ts';
 
@@ -76,7 +76,7 @@ function having(method: string, what: string): z.ZodType {
 }
 
 const callback = z.custom((value) => typeof value === 'function', 'expected a function');
-const schema = z.custom((value) => value instanceof Object, 'expected a schema');
+const schema = z.custom(isSchema, 'expected a schema, such as z.object({ … }) or { type: "object", … }');
 const count = z.int().positive();
 const model = having('generate', 'a model, such as anthropic("claude-sonnet-5-6")').pipe(
   z.object({ provider: z.string(), id: z.string(), contextWindow: z.number().positive() }),

@@ -4,6 +4,7 @@ import type { Model } from '../core/model.ts';
 import type { PermissionOptions } from '../core/permission.ts';
 import type { Tools, Toolset } from '../core/tool.ts';
 import { compilePolicy, type Policy } from '../permissions/policy.ts';
+import { type Layers, layersOf } from './hooks.ts';
 import { checkWorker } from './options.ts';
 import { type OutputContract, outputContract } from './output.ts';
 
@@ -14,6 +15,7 @@ export interface Profile {
   /** The model, then its fallbacks. */
   models: [Model, ...Model[]];
   middleware: readonly Middleware[];
+  layers: Layers;
   /** Whether `reply` middleware sees each message before the model does. */
   screened: boolean;
   rules: PermissionOptions;
@@ -27,7 +29,7 @@ export interface Profile {
 }
 
 /** A definition and those of all the workers below it, which are checked on the way. */
-function family(definition: AgentDefinition, found = new Set<AgentDefinition>()): AgentDefinition[] {
+export function family(definition: AgentDefinition, found = new Set<AgentDefinition>()): AgentDefinition[] {
   found.add(definition);
   for (const { delegate } of Object.values(definition.tools ?? {})) {
     if (!delegate || found.has(delegate.agent)) continue;
@@ -61,6 +63,7 @@ function build(definition: AgentDefinition, models: Profile['models'], parent?: 
     name: definition.name ?? (parent ? 'worker' : 'agent'),
     models,
     middleware,
+    layers: layersOf(middleware),
     screened: middleware.some(({ reply }) => reply),
     rules,
     policy: compilePolicy(rules, { tools, complete: !parent && everyToolset.length === 0 }),

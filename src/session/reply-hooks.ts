@@ -32,9 +32,8 @@ export class ReplyHooks {
 
   /** Runs the hooks up to their first `next`. */
   enter(middleware: readonly Middleware[], scope: HookScope, input: ReplyInput): Promise<ReplyHookStep> {
-    const hooks = middleware.map(
-      ({ reply }): Hook<ReplyInput, Outcome, unknown> | undefined =>
-        reply && (async (...args) => ({ usage: NO_USAGE, ...(await reply(...args)) })),
+    const hooks = middleware.flatMap(({ reply }): Hook<ReplyInput, Outcome, unknown>[] =>
+      reply ? [async (...args) => ({ usage: NO_USAGE, ...(await reply(...args)) })] : [],
     );
     const first = this.#step.promise;
     const next = async (given: ReplyInput): Promise<Outcome> => {

@@ -28,6 +28,7 @@ export class RunTracker {
   readonly #cleanups: (() => void)[] = [];
   /** The `seq` of the latest pieces of progress. */
   #progress: number[] = [];
+  #read = false;
   #after = 0;
   /** While the command's message waits for its own reply to start. */
   #awaited: string | undefined;
@@ -42,7 +43,7 @@ export class RunTracker {
     this.run = {
       result: this.#result.promise,
       accepted: this.#accepted.promise,
-      [Symbol.asyncIterator]: () => this.#events,
+      [Symbol.asyncIterator]: () => this.#reader(),
     };
   }
 
@@ -105,6 +106,16 @@ export class RunTracker {
     this.#result.reject(error);
     this.#events.end({ error });
     this.#close();
+  }
+
+  /** Two readers would each get some of the events. A later one can only say that nobody is reading. */
+  #reader(): AsyncIterator<AgentEvent> {
+    const first = !this.#read;
+    this.#read = true;
+    if (first) return this.#events;
+
+    const error = new AgentError('invalid_input', 'A run can be read once. Use session.events() for more.');
+    return { next: () => Promise.reject(error), return: () => this.#events.return() };
   }
 
   #dropOldProgress(): void {

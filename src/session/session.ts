@@ -16,6 +16,7 @@ import type { Run, Session, SessionSummary } from './api.ts';
 import { chatAnswer, checkName, parseCommand } from './commands.ts';
 import type { Driver } from './driver.ts';
 import { follow, history } from './follow.ts';
+import { optionsOf } from './method-options.ts';
 import { readJournal } from './replica.ts';
 import { RunTracker } from './run.ts';
 
@@ -57,8 +58,8 @@ export class SessionHandle implements Session {
     });
   }
 
-  submit(command: Command, { key }: { key?: string } = {}): Run {
-    return this.#start(() => command, key);
+  submit(command: Command, options?: { key?: string }): Run {
+    return this.#start(() => command, options);
   }
 
   steer(text: string): Promise<void> {
@@ -112,12 +113,12 @@ export class SessionHandle implements Session {
     return summary;
   }
 
-  history({ after = 0 }: { after?: number } = {}): Promise<AgentEvent[]> {
-    return history(this.#driver.replica, after);
+  async history(options: { after?: number } = {}): Promise<AgentEvent[]> {
+    return history(this.#driver.replica, optionsOf('history', options).after ?? 0);
   }
 
   events(options: { after?: number; signal?: AbortSignal } = {}): AsyncIterable<AgentEvent> {
-    return { [Symbol.asyncIterator]: () => follow(this.#driver, options) };
+    return { [Symbol.asyncIterator]: () => follow(this.#driver, optionsOf('events', options)) };
   }
 
   snapshot(): Promise<Snapshot> {
@@ -133,7 +134,8 @@ export class SessionHandle implements Session {
     return viaJson({ version: FORMAT_VERSION, sessionId: this.id, records, inbox });
   }
 
-  async fork({ at, id = newId('ses') }: { at?: string; id?: string } = {}): Promise<Session> {
+  async fork(options: { at?: string; id?: string } = {}): Promise<Session> {
+    const { at, id = newId('ses') } = optionsOf('fork', options);
     const { replica } = this.#driver;
     const fork = await replica.view((state) => forkState(mustExist(state), checkName(id, 'session id'), at));
     fork.at = Date.now();
@@ -153,9 +155,14 @@ export class SessionHandle implements Session {
     return this.#start(() => command, undefined, tracker);
   }
 
-  #start(make: () => Command, key?: string, tracker = new RunTracker(this.id, this.#observe)): Run {
+  #start(
+    make: () => Command,
+    options?: { key?: string },
+    tracker = new RunTracker(this.id, this.#observe),
+  ): Run {
     try {
       const command = parseCommand(make());
+      const key = options && optionsOf('submit', options).key;
       if (key !== undefined) checkName(key, 'command key');
       this.#driver.submit(command, key, tracker);
       if (command.type === 'resume')

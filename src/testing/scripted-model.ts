@@ -1,5 +1,6 @@
+import { z } from 'zod';
 import type { Awaitable } from '../core/awaitable.ts';
-import { ModelError } from '../core/errors.ts';
+import { ModelError, parseOrThrow } from '../core/errors.ts';
 import type { FinishReason, Model, ModelRequest, ModelResponse, ModelStream } from '../core/model.ts';
 import { NO_USAGE, type Usage } from '../core/usage.ts';
 
@@ -43,6 +44,20 @@ export interface ScriptedModel extends Model {
   readonly requests: ModelRequest[];
 }
 
+const anything = z.unknown().optional();
+const callKeys = z.strictObject({ name: z.string(), input: anything, arguments: anything, id: anything });
+
+/** A turn with a misspelt key would play as an empty response. */
+const turnKeys = z.strictObject({
+  reasoning: anything,
+  text: anything,
+  calls: z.array(callKeys).optional(),
+  finish: anything,
+  usage: anything,
+  error: anything,
+  hang: anything,
+});
+
 /** Splits text as a provider might stream it: a word at a time. */
 export function inPieces(text: string): string[] {
   return text.split(/(?<=[\s,])(?=\S)/).filter(Boolean);
@@ -54,7 +69,9 @@ export function playerOf(script: Script): (request: ModelRequest) => Promise<Exc
   return async (request) => {
     const turn = typeof script === 'function' ? await script(request) : script[played++];
     if (turn === undefined) throw new ModelError('model_rejected', 'The script has no turn for this request');
-    return typeof turn === 'string' ? { text: turn } : turn;
+    if (typeof turn === 'string') return { text: turn };
+    parseOrThrow(turnKeys, turn, 'invalid_config', 'Invalid scripted turn');
+    return turn;
   };
 }
 

@@ -46,7 +46,7 @@ async function invoke(
   context: ToolContext,
 ): Promise<ToolResult> {
   const { tool, input } = prepared;
-  const hooks = run.profile.middleware.map((middleware) => middleware.tool);
+  const hooks = run.profile.layers.tool;
   const subject: ToolCallInput = {
     name: call.tool,
     toolCallId: call.id,
@@ -60,7 +60,7 @@ async function invoke(
   const result = await throughHooks(hooks, run.hookScope, subject, async (passed) => {
     if (called) throw new Error('Middleware may run a tool only once for each call');
     called = true;
-    const checked = hooks.some(Boolean) ? await recheck(run, call, prepared, passed.input) : input;
+    const checked = hooks.length > 0 ? await recheck(run, call, prepared, passed.input) : input;
     context.signal.throwIfAborted();
     if (call.result) throw new Error('The call has already finished');
 

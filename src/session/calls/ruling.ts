@@ -67,10 +67,9 @@ async function repeatsUnknown(run: ThreadRun, call: Call, { tool, input }: Prepa
 }
 
 function decide(run: ThreadRun, call: Call, { tool, input, judged }: PreparedCall): Promise<Decision> {
-  const { middleware, policy } = run.profile;
+  const { layers, policy } = run.profile;
   const subject: CallInput = { name: call.tool, toolCallId: call.id, input, tool };
-  const hooks = middleware.map(({ permission }) => permission);
-  return throughHooks(hooks, run.hookScope, subject, async () => policy.decide(judged));
+  return throughHooks(layers.permission, run.hookScope, subject, async () => policy.decide(judged));
 }
 
 async function ask(...args: Parameters<typeof personRequest>): Promise<Ruling> {

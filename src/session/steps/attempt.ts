@@ -22,12 +22,12 @@ async function callModel(
   call: ModelCallInput,
   streamFor: (call: ModelCallInput) => ModelStream,
 ): Promise<ModelResponse> {
-  const hooks = run.profile.middleware.map(({ modelCall }) => modelCall);
+  const hooks = run.profile.layers.modelCall;
   await run.commit();
 
   const response = await throughHooks(hooks, run.hookScope, call, async (passed) => {
     call.signal.throwIfAborted();
-    const problem = hooks.some(Boolean) && transcriptProblem(passed.request.messages);
+    const problem = hooks.length > 0 && transcriptProblem(passed.request.messages);
     if (problem) throw new AgentError('invalid_config', `Middleware made the request invalid: ${problem}`);
 
     const signal =
@@ -77,9 +77,8 @@ async function summarise(run: ThreadRun, model: Model, signal: AbortSignal): Pro
   const from = cutOf(run.thread, run.limits);
   if (from === undefined) return run.record({ type: 'compacted', from: view.from });
 
-  const hooks = run.profile.middleware.map(({ compaction }) => compaction);
   const older = { messages: messages.slice(view.from, from), summary: view.summary };
-  const written = await throughHooks(hooks, run.hookScope, older, async (passed) => {
+  const written = await throughHooks(run.profile.layers.compaction, run.hookScope, older, async (passed) => {
     const request = summaryRequest(passed, model.contextWindow);
     const { content, usage, finish } = await callModel(
       run,

@@ -37,7 +37,8 @@ function approvals({ answers }: Trace, execution: Execution, kind: PendingReques
 }
 
 /** Whether the call must ask, as far as that can be told without judging rules. */
-function mustAsk({ permissions, answers, journal }: Trace, { name, tool, toolCallId }: Execution): boolean {
+function mustAsk(trace: Trace, { name, tool, toolCallId }: Execution): boolean {
+  const { permissions, permissionHook, answers, journal } = trace;
   if (answers.some(({ request, answer }) => request.tool === name && 'remember' in answer && answer.remember))
     return false;
   if (
@@ -48,7 +49,8 @@ function mustAsk({ permissions, answers, journal }: Trace, { name, tool, toolCal
     return true;
   }
   const asksByDefault = tool.approval === 'always' || !(tool.approval ?? tool.readOnly ?? tool.readOnlyHint);
-  return asksByDefault && !tool.subjects && !permissions.allow?.length && permissions.mode !== 'bypass';
+  const mayBeAllowed = permissionHook || !!tool.subjects || permissions.allow?.length;
+  return asksByDefault && !mayBeAllowed && permissions.mode !== 'bypass';
 }
 
 /** The engine's promises, by name. */

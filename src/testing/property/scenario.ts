@@ -26,6 +26,9 @@ export interface Scenario {
   crashAt?: { write: number; landed: boolean };
 }
 
+/** The one unknown tool that a script calls on purpose. */
+export const NO_SUCH_TOOL = 'no_such_tool';
+
 /** The `fast-check` module, by its default or its namespace import. */
 type Arbitraries = Pick<
   typeof FastCheck,
@@ -43,7 +46,7 @@ export function scripts(fc: Arbitraries, inputs: ToolInputs): FastCheck.Arbitrar
       weight: 4,
       arbitrary: fc.record({ name: fc.constant(name), input, id: fc.constantFrom('same', undefined) }),
     })),
-    { weight: 1, arbitrary: fc.constant({ name: 'no_such_tool' }) },
+    { weight: 1, arbitrary: fc.constant({ name: NO_SUCH_TOOL }) },
     {
       weight: 1,
       arbitrary: fc.record({ name: fc.constantFrom(...names), arguments: fc.constant('{"cut": "of') }),

@@ -1,3 +1,4 @@
+import type { AgentDefinition } from '../../core/definition.ts';
 import { AgentError } from '../../core/errors.ts';
 import { viaJson } from '../../core/json.ts';
 import type { Answer, PendingRequest } from '../../core/requests.ts';
@@ -5,7 +6,9 @@ import { memoryStore } from '../../journal/memory-store.ts';
 import { type Agent, createAgent } from '../../session/agent.ts';
 import type { Run, Session } from '../../session/api.ts';
 import type { AgentOptions } from '../../session/options.ts';
-import type { Scenario, UserAction } from './scenario.ts';
+import { OUTPUT_TOOL } from '../../session/output.ts';
+import { family } from '../../session/profile.ts';
+import { NO_SUCH_TOOL, type Scenario, type UserAction } from './scenario.ts';
 import type { Trace } from './trace.ts';
 import { type MortalStore, turns, USER_MESSAGE, World } from './world.ts';
 
@@ -24,6 +27,18 @@ function answerTo({ kind }: PendingRequest, choice: 'accept' | 'remember' | 'den
   if (kind === 'external' || (kind === 'uncertain' && choice === 'remember'))
     return { type: 'result', output: 'Done.' };
   return { type: 'approve', remember: choice === 'remember' };
+}
+
+/** Calls to a misspelt tool would run nothing, and so break no invariant. */
+function checkNames(agent: AgentDefinition, { script }: Scenario): void {
+  const members = family(agent);
+  if (members.some(({ toolsets }) => toolsets?.length)) return;
+
+  const known = [NO_SUCH_TOOL, OUTPUT_TOOL, ...members.flatMap(({ tools = {} }) => Object.keys(tools))];
+  const calls = script.flatMap((turn) => (typeof turn === 'string' ? [] : (turn.calls ?? [])));
+  const stray = calls.find(({ name }) => !known.includes(name));
+  if (stray)
+    throw new AgentError('invalid_config', `The scenario calls "${stray.name}", which is not a tool`);
 }
 
 class Simulation {
@@ -154,8 +169,11 @@ export async function simulate<Context = undefined>(
   options: SimulatedAgent<Context>,
   scenario: Scenario,
 ): Promise<Trace> {
+  const agent = options as SimulatedAgent; // Context is opaque here.
+  checkNames(agent, scenario);
   const trace: Trace = {
     permissions: options.permissions ?? {},
+    permissionHook: false,
     requests: [],
     executions: [],
     answers: [],
@@ -170,7 +188,7 @@ export async function simulate<Context = undefined>(
 
   let timer: ReturnType<typeof setTimeout> | undefined;
   const patience = new Promise((resolve) => (timer = setTimeout(resolve, PATIENCE_MS)));
-  const simulation = new Simulation(options as SimulatedAgent, new World(scenario, trace)); // Context is opaque here.
+  const simulation = new Simulation(agent, new World(scenario, trace));
   await Promise.race([simulation.play(scenario.actions), patience]).finally(() => clearTimeout(timer));
   return trace;
 }

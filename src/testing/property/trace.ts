@@ -23,6 +23,8 @@ export interface Execution {
 /** All that happened in a simulation, across every process. */
 export interface Trace {
   permissions: PermissionOptions;
+  /** Whether middleware has a say in what runs unasked. */
+  permissionHook: boolean;
   requests: ModelRequest[];
   executions: Execution[];
   /** What the user sent, whether or not it was accepted. */

@@ -44,6 +44,7 @@ export class World {
 
   /** A definition that runs on the scripted model, with its tools and those of its workers observed. */
   observed<Definition extends AgentDefinition>(definition: Definition): Definition & { model: Model } {
+    this.trace.permissionHook ||= !!definition.middleware?.some(({ permission }) => permission);
     const tools = Object.entries(definition.tools ?? {}).map(([name, tool]) => [
       name,
       this.#observedTool(name, tool),
