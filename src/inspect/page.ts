@@ -32,7 +32,7 @@ const SCRIPT = `
     }
 
     // If the relay is still there, this page fell behind, and starts afresh.
-    await fetch('.', { method: 'HEAD', signal });
+    if (!(await fetch('.', { method: 'HEAD', signal })).ok) throw new Error('The relay is closing');
     frame.src = address;
   }
 

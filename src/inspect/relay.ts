@@ -62,7 +62,8 @@ export async function startRelay(options: InspectorOptions): Promise<Inspector> 
   }
 
   const app = guardedApp({ onWarning: (message) => console.warn(`agentchart inspector: ${message}`) });
-  app.get('/', () => relayPage(new URL(settings.page)));
+  // A connection that is kept alive is still served while the relay closes.
+  app.get('/', () => (closed ? new Response(null, { status: 503 }) : relayPage(new URL(settings.page))));
   app.get('/events', ({ req }) => {
     checkToken(req.raw, settings.token);
     const outlet = new Outlet(req.raw);
