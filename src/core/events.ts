@@ -37,91 +37,93 @@ const toolCallId = z.string();
 const messageId = z.string();
 const worker = { toolCallId, workerIdx: z.int(), path: workerPathSchema };
 
-/** Everything that a session emits. */
-export const agentEventSchema = z.discriminatedUnion('type', [
-  // A reply: one start and one end, with any number of pauses between.
-  event('reply_start', { messageId, content }),
-  event('paused', { outcome: outcomeSchema }),
-  event('response', { content }),
-  event('error', { content, code: errorCodeSchema }),
-  event('reply_end', { outcome: outcomeSchema }),
-  /** Live. The agent chart entered a state or, with `toolCallId`, that call's chart did. */
-  event('state', { state: z.string(), toolCallId: toolCallId.optional() }),
+/** Everything that a session emits. Like the other large schemas, it is built on first use. */
+export const agentEventSchema = z.lazy(() =>
+  z.discriminatedUnion('type', [
+    // A reply: one start and one end, with any number of pauses between.
+    event('reply_start', { messageId, content }),
+    event('paused', { outcome: outcomeSchema }),
+    event('response', { content }),
+    event('error', { content, code: errorCodeSchema }),
+    event('reply_end', { outcome: outcomeSchema }),
+    /** Live. The agent chart entered a state or, with `toolCallId`, that call's chart did. */
+    event('state', { state: z.string(), toolCallId: toolCallId.optional() }),
 
-  // Input. A message that starts a reply at once is in `reply_start` alone.
-  event('message_queued', { messageId, content, steering: z.boolean() }),
-  event('message_delivered', { messageId, content }),
-  /** A command with a key was taken. `messageId` is set if it will start a reply of its own. */
-  event('accepted', { key: z.string(), messageId: messageId.optional() }),
-  event('refused', { key: z.string().optional(), content, code: errorCodeSchema }),
-  /** The session begins or continues from a snapshot or a fork: this replaces all that came before. */
-  event('restored', { messages: z.array(messageSchema), pending: z.array(pendingRequestSchema) }),
+    // Input. A message that starts a reply at once is in `reply_start` alone.
+    event('message_queued', { messageId, content, steering: z.boolean() }),
+    event('message_delivered', { messageId, content }),
+    /** A command with a key was taken. `messageId` is set if it will start a reply of its own. */
+    event('accepted', { key: z.string(), messageId: messageId.optional() }),
+    event('refused', { key: z.string().optional(), content, code: errorCodeSchema }),
+    /** The session begins or continues from a snapshot or a fork: this replaces all that came before. */
+    event('restored', { messages: z.array(messageSchema), pending: z.array(pendingRequestSchema) }),
 
-  // The model. All but `model_call_end`, `retry`, `compaction` and exact `usage` are live.
-  event('model_call_start', { provider: z.string(), model: z.string(), attempt: z.int() }),
-  event('reasoning', { content }),
-  event('token', { content }),
-  event('tool_call_delta', { content, toolCallId, tool: z.string() }),
-  /** `text` and `reasoning` are whole, and replace what streamed. */
-  event('model_call_end', {
-    messageId,
-    model: z.string(),
-    finish: z.enum(['stop', 'length', 'refusal', 'pause', 'interrupted']),
-    durationMs: z.number(),
-    text: z.string(),
-    reasoning: z.string(),
-  }),
-  event('usage', {
-    ...usageSchema.partial({ cacheReadTokens: true, cacheCreationTokens: true }).shape,
-    estimated: z.literal(true).optional(),
-  }),
-  /** Discard the partial text: the model is called again after `delayMs`. */
-  event('retry', { content, attempt: z.int(), delayMs: z.number(), fallback: z.boolean() }),
-  /** `content` is the summary. With `error` the summariser failed. */
-  event('compaction', { content, messagesCompacted: z.int(), error: z.string().optional() }),
+    // The model. All but `model_call_end`, `retry`, `compaction` and exact `usage` are live.
+    event('model_call_start', { provider: z.string(), model: z.string(), attempt: z.int() }),
+    event('reasoning', { content }),
+    event('token', { content }),
+    event('tool_call_delta', { content, toolCallId, tool: z.string() }),
+    /** `text` and `reasoning` are whole, and replace what streamed. */
+    event('model_call_end', {
+      messageId,
+      model: z.string(),
+      finish: z.enum(['stop', 'length', 'refusal', 'pause', 'interrupted']),
+      durationMs: z.number(),
+      text: z.string(),
+      reasoning: z.string(),
+    }),
+    event('usage', {
+      ...usageSchema.partial({ cacheReadTokens: true, cacheCreationTokens: true }).shape,
+      estimated: z.literal(true).optional(),
+    }),
+    /** Discard the partial text: the model is called again after `delayMs`. */
+    event('retry', { content, attempt: z.int(), delayMs: z.number(), fallback: z.boolean() }),
+    /** `content` is the summary. With `error` the summariser failed. */
+    event('compaction', { content, messagesCompacted: z.int(), error: z.string().optional() }),
 
-  // Tools: one `tool_call` and one `tool_result` for each call.
-  event('tool_call', {
-    content,
-    tool: z.string(),
-    toolCallId,
-    input: z.unknown(),
-    summary: z.string(),
-    workerSummaries: z.array(z.string()),
-  }),
-  /** Live. The model's note to the person, whole so far, or one piece of a running tool's progress. */
-  event('tool_communication', {
-    content,
-    toolCallId,
-    toolName: z.string(),
-    source: z.enum(['model', 'tool']),
-  }),
-  event('tool_result', {
-    content,
-    toolCallId,
-    tool: z.string(),
-    isError: z.boolean(),
-    status: resultStatusSchema,
-  }),
+    // Tools: one `tool_call` and one `tool_result` for each call.
+    event('tool_call', {
+      content,
+      tool: z.string(),
+      toolCallId,
+      input: z.unknown(),
+      summary: z.string(),
+      workerSummaries: z.array(z.string()),
+    }),
+    /** Live. The model's note to the person, whole so far, or one piece of a running tool's progress. */
+    event('tool_communication', {
+      content,
+      toolCallId,
+      toolName: z.string(),
+      source: z.enum(['model', 'tool']),
+    }),
+    event('tool_result', {
+      content,
+      toolCallId,
+      tool: z.string(),
+      isError: z.boolean(),
+      status: resultStatusSchema,
+    }),
 
-  // Requests, from any depth. Each is durable before it is announced.
-  /** `kind` is `approval` or `uncertain`. */
-  event('approval_required', pendingRequestSchema.shape),
-  event('input_required', { ...pendingRequestSchema.shape, content }),
-  event('external_required', pendingRequestSchema.shape),
-  /** A request no longer waits: it was answered, withdrawn or interrupted. `input` is an approver's edit. */
-  event('request_closed', { id: z.string(), toolCallId, input: z.unknown().optional() }),
+    // Requests, from any depth. Each is durable before it is announced.
+    /** `kind` is `approval` or `uncertain`. */
+    event('approval_required', pendingRequestSchema.shape),
+    event('input_required', { ...pendingRequestSchema.shape, content }),
+    event('external_required', pendingRequestSchema.shape),
+    /** A request no longer waits: it was answered, withdrawn or interrupted. `input` is an approver's edit. */
+    event('request_closed', { id: z.string(), toolCallId, input: z.unknown().optional() }),
 
-  // Workers. `toolCallId` is the delegating call.
-  event('subagent_event', {
-    ...worker,
-    content,
-    eventType: z.enum(['worker_tool_call', 'worker_tool_result']),
-    success: z.boolean(),
-    summary: z.string(),
-  }),
-  event('worker_done', { ...worker, success: z.boolean() }),
-]);
+    // Workers. `toolCallId` is the delegating call.
+    event('subagent_event', {
+      ...worker,
+      content,
+      eventType: z.enum(['worker_tool_call', 'worker_tool_result']),
+      success: z.boolean(),
+      summary: z.string(),
+    }),
+    event('worker_done', { ...worker, success: z.boolean() }),
+  ]),
+);
 export type AgentEvent = z.infer<typeof agentEventSchema>;
 
 /** The event of one type. */

@@ -45,7 +45,7 @@ const toolCallBlockSchema = z.object({
 export type ToolCallBlock = z.infer<typeof toolCallBlockSchema>;
 
 /** A message from the person or, when `hint` is set, from the engine. */
-export const userMessageSchema = z.object({
+const userMessageSchema = z.object({
   id: z.string(),
   role: z.literal('user'),
   content: z.array(contentBlockSchema),
@@ -70,7 +70,7 @@ export const resultStatusSchema = z.enum(['success', 'error', 'denied', 'interru
 export type ResultStatus = z.infer<typeof resultStatusSchema>;
 
 /** The result of one call. A step's results follow its assistant message, in call order, and are never empty. */
-export const toolMessageSchema = z.object({
+const toolMessageSchema = z.object({
   id: z.string(),
   role: z.literal('tool'),
   toolCallId: z.string(),

@@ -28,23 +28,25 @@ export const callPlanSchema = z.object({
 export const resultSchema = z.object({ status: resultStatusSchema, content: z.array(contentBlockSchema) });
 export type Result = z.infer<typeof resultSchema>;
 
-const callSchema = callPlanSchema.extend({
-  id: z.string(),
-  providerId: z.string().optional(),
-  tool: z.string(),
-  /** As it will be validated: without narration, and as edited by an approval. */
-  input: z.unknown(),
-  edited: z.literal(true).optional(),
-  idempotencyKey: z.string(),
-  request: requestSchema.optional(),
-  /** The answer to the last request, until it has been acted on. */
-  answered: z.object({ kind: requestSchema.shape.kind, answer: answerSchema }).optional(),
-  /** How often it was started. More than none, without a result, means that it may have taken effect. */
-  starts: count,
-  /** How many workers it started. */
-  workers: count.optional(),
-  result: resultSchema.optional(),
-});
+const callSchema = z.lazy(() =>
+  callPlanSchema.extend({
+    id: z.string(),
+    providerId: z.string().optional(),
+    tool: z.string(),
+    /** As it will be validated: without narration, and as edited by an approval. */
+    input: z.unknown(),
+    edited: z.literal(true).optional(),
+    idempotencyKey: z.string(),
+    request: requestSchema.optional(),
+    /** The answer to the last request, until it has been acted on. */
+    answered: z.object({ kind: requestSchema.shape.kind, answer: answerSchema }).optional(),
+    /** How often it was started. More than none, without a result, means that it may have taken effect. */
+    starts: count,
+    /** How many workers it started. */
+    workers: count.optional(),
+    result: resultSchema.optional(),
+  }),
+);
 /** One call of the current step. */
 export type Call = z.infer<typeof callSchema>;
 
@@ -67,76 +69,84 @@ export type Limit = z.infer<typeof limitSchema>;
 /** How a model response ended. */
 export const finishSchema = z.enum(['stop', 'length', 'refusal', 'pause', 'interrupted']);
 
-const replySchema = z.object({
-  id: z.string(),
-  /** The opening message, while `reply` middleware has not yet let it through. */
-  screening: queuedSchema.optional(),
-  iteration: count,
-  /** The last response, until a newer message asks for another. */
-  step: z.object({ finish: finishSchema, made: z.enum(['answer', 'calls', 'reasoning']) }).optional(),
-  /** The text of the last response. */
-  text: z.string(),
-  /** The current step's calls, until all have results. */
-  calls: z.array(callSchema),
-  /** Requests answered since the last pause: answering one of them again is a lost race. */
-  answered: z.array(z.string()),
-  output: z.object({ value: z.unknown() }).optional(),
-  /** What was wrong with each invalid structured output. */
-  badOutputs: z.array(z.string()),
-  /** Responses in a row whose calls could not be parsed. */
-  garbled: count,
-  /** Requests in a row that the provider found too long. */
-  overflows: count,
-  wrapUp: z.object({ limit: limitSchema, rounds: count }).optional(),
-  interrupt: z.enum(['interrupt', 'timeout']).optional(),
-  paused: z.enum(['asking', 'submitted']).optional(),
-  usage: usageSchema,
-  /** What counts against a budget: as reported, or else estimated. */
-  tokens: z.number(),
-  cost: z.number(),
-  runningMs: z.number(),
-});
+const replySchema = z.lazy(() =>
+  z.object({
+    id: z.string(),
+    /** The opening message, while `reply` middleware has not yet let it through. */
+    screening: queuedSchema.optional(),
+    iteration: count,
+    /** The last response, until a newer message asks for another. */
+    step: z.object({ finish: finishSchema, made: z.enum(['answer', 'calls', 'reasoning']) }).optional(),
+    /** The text of the last response. */
+    text: z.string(),
+    /** The current step's calls, until all have results. */
+    calls: z.array(callSchema),
+    /** Requests answered since the last pause: answering one of them again is a lost race. */
+    answered: z.array(z.string()),
+    output: z.object({ value: z.unknown() }).optional(),
+    /** What was wrong with each invalid structured output. */
+    badOutputs: z.array(z.string()),
+    /** Responses in a row whose calls could not be parsed. */
+    garbled: count,
+    /** Requests in a row that the provider found too long. */
+    overflows: count,
+    wrapUp: z.object({ limit: limitSchema, rounds: count }).optional(),
+    interrupt: z.enum(['interrupt', 'timeout']).optional(),
+    paused: z.enum(['asking', 'submitted']).optional(),
+    usage: usageSchema,
+    /** What counts against a budget: as reported, or else estimated. */
+    tokens: z.number(),
+    cost: z.number(),
+    runningMs: z.number(),
+  }),
+);
 /** An open reply. */
 export type Reply = z.infer<typeof replySchema>;
 
-const threadSchema = z.object({
-  parent: z.object({ thread: z.string(), callId: z.string(), index: count, summary: z.string() }).optional(),
-  messages: z.array(messageSchema),
-  /** The model sees `summary` in place of the messages before `from`. */
-  view: z.object({ from: count, summary: z.string().optional() }),
-  /** The size of a request that held the first `messages` messages. */
-  measured: z.object({ tokens: z.number(), messages: count }),
-  compaction: z.enum(['manual', 'overflow']).optional(),
-  retry: retrySchema.optional(),
-  queue: z.array(queuedSchema),
-  reply: replySchema.optional(),
-  last: z.object({ ending: endingSchema, usage: usageSchema }).optional(),
-  /** What tools and middleware keep, under `safeKey`s. */
-  scratch: z.record(z.string(), z.unknown()),
-});
+const threadSchema = z.lazy(() =>
+  z.object({
+    parent: z
+      .object({ thread: z.string(), callId: z.string(), index: count, summary: z.string() })
+      .optional(),
+    messages: z.array(messageSchema),
+    /** The model sees `summary` in place of the messages before `from`. */
+    view: z.object({ from: count, summary: z.string().optional() }),
+    /** The size of a request that held the first `messages` messages. */
+    measured: z.object({ tokens: z.number(), messages: count }),
+    compaction: z.enum(['manual', 'overflow']).optional(),
+    retry: retrySchema.optional(),
+    queue: z.array(queuedSchema),
+    reply: replySchema.optional(),
+    last: z.object({ ending: endingSchema, usage: usageSchema }).optional(),
+    /** What tools and middleware keep, under `safeKey`s. */
+    scratch: z.record(z.string(), z.unknown()),
+  }),
+);
 /** One conversation: the root agent's, or a worker's while its call is open. */
 export type Thread = z.infer<typeof threadSchema>;
 
 /** The fold of a journal, which is also the snapshot format. */
-export const stateSchema = z.object({
-  version: z.literal(FORMAT_VERSION),
-  sessionId: z.string(),
-  position: count,
-  /** The time of the last record. */
-  at: z.number(),
-  /** Marks of the latest points of rest, by which a snapshot shows that it descends from a stored state. */
-  lineage: z.array(z.string()),
-  threads: z.record(z.string(), threadSchema),
-  mode: permissionModeSchema.optional(),
-  grants: z.array(z.string()),
-  /** Calls that may or may not have taken effect. A repeat of one asks. */
-  unknown: z.array(z.object({ tool: z.string(), input: z.unknown() })),
-  /** Commands that came with a key, under `safeKey`s. */
-  commands: z.record(z.string(), z.object({ position: count, refusal: errorInfoSchema.optional() })),
-  /** The whole text of results that were cut, by call id. */
-  offloaded: z.record(z.string(), z.string()),
-  usage: usageSchema,
-});
+export const stateSchema = z.lazy(() =>
+  z.object({
+    version: z.literal(FORMAT_VERSION),
+    sessionId: z.string(),
+    position: count,
+    /** The time of the last record. */
+    at: z.number(),
+    /** Marks of the latest points of rest, by which a snapshot shows that it descends from a stored state. */
+    lineage: z.array(z.string()),
+    threads: z.record(z.string(), threadSchema),
+    mode: permissionModeSchema.optional(),
+    grants: z.array(z.string()),
+    /** Calls that may or may not have taken effect. A repeat of one asks. */
+    unknown: z.array(z.object({ tool: z.string(), input: z.unknown() })),
+    /** Commands that came with a key, under `safeKey`s. */
+    commands: z.record(z.string(), z.object({ position: count, refusal: errorInfoSchema.optional() })),
+    /** The whole text of results that were cut, by call id. */
+    offloaded: z.record(z.string(), z.string()),
+    usage: usageSchema,
+  }),
+);
 /** The state of a session. Only `apply` changes it. */
 export type State = z.infer<typeof stateSchema>;
 

@@ -3,6 +3,7 @@ import type { EventBody } from '../core/events.ts';
 import { newId } from '../core/ids.ts';
 import type { AssistantMessage, ReasoningBlock } from '../core/messages.ts';
 import type { ModelStream } from '../core/model.ts';
+import { StreamedText } from '../core/streamed-text.ts';
 import type { Catalog } from './catalog.ts';
 import { CommunicationReader } from './narration.ts';
 
@@ -23,7 +24,7 @@ export class Draft implements ModelStream {
   readonly #emit: (event: EventBody) => void;
   readonly #reasoned: ReasoningBlock[] = [];
   readonly #calls: DraftCall[] = [];
-  readonly #text: string[] = [];
+  readonly #text = new StreamedText();
   #inputTokens: number;
   #characters = 0;
   #nextEstimate = ESTIMATE_EVERY;
@@ -40,7 +41,7 @@ export class Draft implements ModelStream {
 
   text(delta: string): void {
     if (!delta) return;
-    this.#text.push(delta);
+    this.#text.add(delta);
     this.#emit({ type: 'token', content: delta });
     this.#count(delta);
   }
@@ -84,7 +85,7 @@ export class Draft implements ModelStream {
 
   /** What has arrived. Reasoning that led to nothing is left out, as providers refuse it alone. */
   partial(): AssistantMessage['content'] {
-    const text = this.#text.join('');
+    const text = this.#text.toString();
     const said: AssistantMessage['content'] = text.trim() ? [{ type: 'text', text }] : [];
     for (const call of this.#calls.filter((each) => each.name)) {
       said.push({ type: 'tool_call', id: call.id, name: call.name, input: {} });

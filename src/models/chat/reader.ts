@@ -1,10 +1,10 @@
 import { isRecord } from '../../core/json.ts';
 import type { ReasoningBlock } from '../../core/messages.ts';
 import type { FinishReason, ModelResponse, ModelStream } from '../../core/model.ts';
+import { StreamedText } from '../../core/streamed-text.ts';
 import type { Usage } from '../../core/usage.ts';
 import { deltaPattern, deltaText, INDEX, inertField, TEXT } from '../delta-pattern.ts';
 import { ReportedError } from '../failures.ts';
-import { StreamedText } from '../streamed-text.ts';
 import { finalContent, type Progress, type Reader, tokenCount } from '../wire.ts';
 import { CallAssembler, type CallFragment } from './calls.ts';
 

@@ -1,8 +1,8 @@
 import type { FinishReason, ModelResponse, ModelStream } from '../../core/model.ts';
+import { StreamedText } from '../../core/streamed-text.ts';
 import type { Usage } from '../../core/usage.ts';
 import { deltaPattern, deltaText, INDEX, TEXT } from '../delta-pattern.ts';
 import { parseBody, ReportedError } from '../failures.ts';
-import { StreamedText } from '../streamed-text.ts';
 import { finalContent, type Progress, type Reader, tokenCount } from '../wire.ts';
 
 const COUNTS = [

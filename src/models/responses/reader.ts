@@ -1,7 +1,7 @@
 import type { FinishReason, ModelResponse, ModelStream } from '../../core/model.ts';
+import { StreamedText } from '../../core/streamed-text.ts';
 import { deltaPattern, deltaText, INDEX, inertField, NAME, TEXT } from '../delta-pattern.ts';
 import { ReportedError } from '../failures.ts';
-import { StreamedText } from '../streamed-text.ts';
 import { finalContent, type Progress, type Reader, tokenCount } from '../wire.ts';
 
 interface Item {

@@ -20,7 +20,7 @@ export interface Finish {
 }
 
 /** What the model is told of a call whose outcome nobody knows. */
-export const MAY_HAVE_RUN = 'It may or may not have taken effect, so check before you repeat it.';
+const MAY_HAVE_RUN = 'It may or may not have taken effect, so check before you repeat it.';
 
 /** A result in words. */
 export function finishWith(status: ResultStatus, text: string): Finish {
