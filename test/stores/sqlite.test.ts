@@ -4,7 +4,8 @@ import { sqliteStore } from 'agentchart/sqlite';
 import { storeConformance } from 'agentchart/testing';
 import Database from 'better-sqlite3';
 import { execa } from 'execa';
-import { describe, expect, it, vi } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { Tables } from '../../src/stores/sqlite/tables.ts';
 import { newPath, open, sizeOf } from './sqlite-files.ts';
 
 const item = (key) => ({ key, command: { type: 'interrupt' } });
@@ -87,6 +88,27 @@ describe('the SQLite store', () => {
     await store.close();
 
     expect(fs.readFileSync(path).includes('confidential')).toBe(false);
+  });
+
+  it('empties the log on close, though another connection is open', async () => {
+    const path = newPath();
+    const store = open(path);
+    await open(path).list();
+    await store.post('a', item('k'));
+    await store.close();
+
+    expect(fs.statSync(`${path}-wal`).size).toBe(0);
+  });
+
+  it('does not repeat a write when its own housekeeping meets a lock', async () => {
+    const look = vi.spyOn(Tables.prototype, 'anyLeased').mockImplementationOnce(() => {
+      throw new Database.SqliteError('database is locked', 'SQLITE_BUSY_RECOVERY');
+    });
+    onTestFinished(() => look.mockRestore());
+    const store = open();
+
+    for (let index = 0; index < 100; index++) expect(await store.post('a', item(`k${index}`))).toBe(true);
+    expect(look).toHaveBeenCalled();
   });
 
   it('waits for a lock without blocking, and names it when it lasts', async () => {

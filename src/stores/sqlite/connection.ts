@@ -73,6 +73,7 @@ export class Connection {
     this.#closed = true;
     await this.#flushing;
     clearTimeout(this.#restTimer);
+    this.#trimLog(); // SQLite does so only for the last connection to close.
     this.#open?.db.close();
   }
 
@@ -121,10 +122,14 @@ export class Connection {
   #commit(writes: readonly Write[]): (() => void)[] {
     const { tables, checkPresent } = this.#opened();
     checkPresent();
-    const reports = tables.atomically(() => writes.map((write) => write.run(tables)));
+    // Nothing may throw after the commit: writes that are on disk would be run again, or reported as failed.
+    const { reports, trimDue } = tables.atomically(() => ({
+      reports: writes.map((write) => write.run(tables)),
+      trimDue: ++this.#commitsSinceTrim >= COMMITS_BEFORE_TRIM && !tables.anyLeased(),
+    }));
 
     this.#restTimer = this.#restTimer?.refresh() ?? setTimeout(() => this.#trimLog(), REST_MS).unref();
-    if (++this.#commitsSinceTrim >= COMMITS_BEFORE_TRIM && !tables.anyLeased()) this.#trimLog();
+    if (trimDue) this.#trimLog();
     return reports;
   }
 
