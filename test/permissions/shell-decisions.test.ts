@@ -33,6 +33,7 @@ const TABLE: { title: string; setup: Setup; allow?: string; ask?: string; deny?:
       sort -u README.md | uniq -c
       cut -d / -f 1 README.md
       jq .env package.json
+      strings -n 8 README.md
       diff <(sort src/a.ts) <(sort src/b.ts)
       git status --short
       git --no-pager log --oneline -5
@@ -125,6 +126,8 @@ const TABLE: { title: string; setup: Setup; allow?: string; ask?: string; deny?:
       git diff docs certs
       od -w .env
       xxd -ps .env
+      strings @.env
+      strings -n @.env
       PATH=. ls
       PATH=.; ls
       export PATH=.; ls

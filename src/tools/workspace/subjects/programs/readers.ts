@@ -20,7 +20,6 @@ const FILE_READERS = {
   column: 'tx c:s:',
   od: 'abcdovx A:j:N:t:',
   hexdump: 'bcCdovx n:s:',
-  strings: 'a n:',
   base64: 'dD w: --decode',
   md5sum: 'bt',
   sha1sum: 'bt',
@@ -136,6 +135,12 @@ function find(args: string[]): Effect {
   return { ...effect, unclear: strange === undefined ? undefined : notUnderstood(strange) };
 }
 
+/** It replaces any `@file` with the words in that file, and prints those that it cannot open. */
+function strings(args: string[]): Effect {
+  if (args.some((arg) => arg.startsWith('@'))) return { uses: mentioning(args) };
+  return withFlags('a n:', ({ operands }) => ({ uses: reading(operands) }))(args);
+}
+
 /** A program that takes in whole directories, and whose many flags are not listed. */
 function archiver(args: string[]): Effect {
   const starts = args.find((arg) =>
@@ -163,6 +168,7 @@ export const readers: Record<string, Program> = {
   fgrep: grep,
   rg,
   find,
+  strings,
   uniq: withFlags('cdDiu f:s:w: --count', ({ operands }) => ({
     uses: [...reading(operands.slice(0, 1)), ...writing(operands.slice(1))],
   })),
