@@ -75,7 +75,7 @@ export function createProject() {
   const cwd = join(top, 'app');
   afterAll(() => rmSync(top, { recursive: true }));
   vi.stubEnv('HOME', join(top, 'home'));
-  vi.stubEnv('CDPATH', '');
+  vi.stubEnv('CDPATH', top); // Commands do not inherit it, so it changes no decision.
 
   for (const name of [...FILES, ...Object.keys(LINKS)])
     mkdirSync(dirname(join(top, name)), { recursive: true });

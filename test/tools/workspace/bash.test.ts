@@ -62,14 +62,26 @@ describe('surroundings', () => {
 
   test('model keys are left out unless they are given', async () => {
     onTestFinished(() => void vi.unstubAllEnvs());
-    const keys = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'OPENAI_API_KEY', 'GROQ_API_KEY', 'DROPPED'];
-    for (const name of keys) vi.stubEnv(name, 'marker-secret');
+    const keys = [
+      'ANTHROPIC_API_KEY',
+      'ANTHROPIC_AUTH_TOKEN',
+      'OPENAI_API_KEY',
+      'GROQ_API_KEY',
+      'SERPAPI_KEY',
+    ];
+    for (const name of [...keys, 'DROPPED']) vi.stubEnv(name, 'marker-secret');
     vi.stubEnv('ORDINARY', 'marker-plain');
 
     const { ok } = workspaceWith({}, { env: { MAPS_API_KEY: 'marker-given', DROPPED: undefined } });
     expect(await ok('Bash', { command: 'env | grep =marker- | sort' })).toBe(
       'MAPS_API_KEY=marker-given\nORDINARY=marker-plain',
     );
+  });
+
+  test('an inherited CDPATH does not send cd elsewhere', async () => {
+    onTestFinished(() => void vi.unstubAllEnvs());
+    vi.stubEnv('CDPATH', folderWith({ 'src/other': '' }));
+    expect(await workspaceWith({ 'src/own': '' }).ok('Bash', { command: 'cd src && ls' })).toBe('own');
   });
 
   test('refuses an oversized command or timeout, and a missing shell', async () => {

@@ -1,6 +1,6 @@
 /** Model providers name their keys in these ways. */
 const MODEL_KEY =
-  /(^|_)API_?KEY$|^(ANTHROPIC|OPENAI|AZURE_OPENAI|CLAUDE|AGENTCHART|HF|HUGGING_?FACE|REPLICATE)_.*(KEY|TOKEN|SECRET|HEADERS)|^AWS_BEARER_TOKEN_BEDROCK$/i;
+  /API_?KEY$|^(ANTHROPIC|OPENAI|AZURE_OPENAI|CLAUDE|AGENTCHART|HF|HUGGING_?FACE|REPLICATE)_.*(KEY|TOKEN|SECRET|HEADERS)|^AWS_BEARER_TOKEN_BEDROCK$/i;
 
 /** Nobody is there to answer a prompt. CDPATH would send `cd` to a place that permissions did not judge. */
 const DEFAULTS = { PAGER: 'cat', GIT_PAGER: 'cat', GIT_TERMINAL_PROMPT: '0', CDPATH: undefined };

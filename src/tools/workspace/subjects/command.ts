@@ -109,8 +109,7 @@ async function changeDirectory(
 ): Promise<Flow> {
   const { operands, unclear } = readArguments(args, '');
   const [operand = name === 'cd' ? line.site.within.home : '-', ...extra] = operands;
-  const searched = Boolean(process.env['CDPATH']) && !/^\.{0,2}(?:\/|$)/.test(operand);
-  const lost = unclear || searched || extra.length > 0 || name === 'popd' || /^[-+]/.test(operand);
+  const lost = unclear || extra.length > 0 || name === 'popd' || /^[-+]/.test(operand);
 
   const physical = lost ? undefined : enter(directory, operand);
   if (physical === undefined) {
