@@ -5,7 +5,8 @@ import type { Connection } from './connection.ts';
 const MAX_PAGES = 1000;
 const MAX_TOOLS = 5000;
 
-const pageSchema = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
+// Servers written in Go send an empty list as null.
+const pageSchema = z.object({ tools: z.array(z.unknown()).nullable(), nextCursor: z.string().nullish() });
 
 const listedToolSchema = z.object({
   name: z.string().min(1),
@@ -17,7 +18,7 @@ const listedToolSchema = z.object({
 });
 
 /** A tool as a server lists it. Its schema is not checked yet. */
-export type ListedTool = z.infer<typeof listedToolSchema>;
+type ListedTool = z.infer<typeof listedToolSchema>;
 
 /** All that a server offers. */
 export interface Listing {
@@ -41,7 +42,7 @@ export async function readListing(connection: Connection, warn: (problem: string
       'invalid_input',
       'bad tool list',
     );
-    for (const raw of page.tools) {
+    for (const raw of page.tools ?? []) {
       const { data: tool } = listedToolSchema.safeParse(raw);
       if (!tool) warn('a tool without a name is disabled');
       else if (!tools.has(tool.name)) tools.set(tool.name, tool);

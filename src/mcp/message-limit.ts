@@ -8,7 +8,7 @@ export const OVERSIZE = `it sent a message of more than ${MAX_MESSAGE_LENGTH} ch
 
 /** Whether a response is a stream of events, and not one message. */
 export function isEventStream({ headers }: Response): boolean {
-  return headers.get('content-type')?.includes('text/event-stream') ?? false;
+  return /^text\/event-stream/i.test(headers.get('content-type') ?? '');
 }
 
 /** A function that is fed a body's text, and calls `refuse` once a message in it is too long. */

@@ -4,7 +4,7 @@ import type { ContentBlock, TextBlock } from '../core/messages.ts';
 import type { ToolResult } from '../core/tool.ts';
 import { toolResult } from '../core/tool-result.ts';
 
-/** What every provider takes. Any other image would fail this request and all that follow it. */
+/** What every provider takes. No model could be shown any other image, so it is not kept. */
 const IMAGE_TYPES = new Set(['image/png', 'image/jpeg', 'image/gif', 'image/webp']);
 const MAX_IMAGE_BASE64 = 5 * 2 ** 20;
 const TEXT_TYPE = /^text\/|[/+](json|xml|yaml)$/;

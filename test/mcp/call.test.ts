@@ -148,6 +148,19 @@ describe('a lost server', () => {
     expect(calls(remote)).toEqual(['call hang', 'call echo']);
   });
 
+  it('that ends a stream is noticed in any letter case of its media type', async () => {
+    let broken = false;
+    const remote = await httpServer({}, async (request, response) => {
+      if (!broken || request.method !== 'POST') return false;
+      return Boolean(response.writeHead(200, { 'content-type': 'Text/Event-Stream' }).end());
+    });
+    const server = probe(mcp({ ...remote.options, timeoutMs: 20_000 }));
+    await server.load();
+
+    broken = true;
+    expect((await server.call('mcp__t__echo')).text).toContain('the connection broke');
+  });
+
   it.each([
     [502, true],
     [429, undefined],

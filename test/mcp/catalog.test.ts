@@ -29,6 +29,11 @@ describe('listing', () => {
     expect(await server.names()).toEqual(['mcp__t__a', 'mcp__t__b']);
   });
 
+  it('takes null for an empty page', async () => {
+    const server = await offering({ tools: ['a'], stuckCursor: '1' });
+    expect(await server.names()).toEqual(['mcp__t__a']);
+  });
+
   it('skips a server whose pages never end', async () => {
     const server = probe(mcp(stdioServer({ endless: true }).options));
     expect(await server.names()).toEqual([]);
