@@ -4,7 +4,7 @@ import type { Ledger } from './ledger.ts';
 import { callsIn, ordersIn, shop, STEPS, UNSAFE_TOOLS } from './shop.ts';
 
 /** What went wrong, by kind. Every list is empty after a good run. */
-export type Faults = Record<
+type Faults = Record<
   'repeatedEffects' | 'lostMessages' | 'stuckSessions' | 'wrongResults' | 'invalidTranscripts',
   string[]
 >;

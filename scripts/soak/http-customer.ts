@@ -6,7 +6,7 @@ import { answersTo, placeOrders } from './customer.ts';
 import type { Ledger } from './ledger.ts';
 
 /** The servers, and how long a customer waits for a session. */
-export interface Storefront {
+interface Storefront {
   ports: readonly number[];
   token: string;
   store: Store;

@@ -2,7 +2,7 @@ import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 /** Something that really happened, whatever the store says. */
-export type Entry =
+type Entry =
   | { type: 'accepted'; order: string }
   | { type: 'effect'; tool: string; order: string; key: string }
   | { type: 'invalid_transcript' }

@@ -20,7 +20,7 @@ export interface PostgresSoak {
 }
 
 /** An audit, with what was done and how long sessions waited for a new worker. */
-export interface PostgresReport extends Audit {
+interface PostgresReport extends Audit {
   harm: Record<string, number>;
   leaseMs: number;
   takeovers: number;

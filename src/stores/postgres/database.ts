@@ -9,7 +9,7 @@ import { storeMigrations } from './schema.ts';
 export const DATABASE = Symbol('agentchart.database');
 
 /** What `postgresStore` was told, with its defaults filled in. */
-export interface DatabaseSettings {
+interface DatabaseSettings {
   schema: string;
   maxConnections: number;
   reconnectMs: number;

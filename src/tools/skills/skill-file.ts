@@ -2,7 +2,7 @@ import { parseDocument } from 'yaml';
 import { isRecord } from '../../core/json.ts';
 
 /** What a SKILL.md says. */
-export interface SkillFile {
+interface SkillFile {
   name: string;
   description: string;
   body: string;
