@@ -29,6 +29,12 @@ describe('listing', () => {
     expect(await server.names()).toEqual(['mcp__t__a', 'mcp__t__b']);
   });
 
+  it('keeps the first of two tools with one name', async () => {
+    const tools = ['First', 'Second'].map((description) => ({ name: 'a', description }));
+    const server = await offering({ tools, pageSize: 1 });
+    expect((await server.load()).tools.mcp__t__a.description).toBe('First');
+  });
+
   it('takes null for an empty page', async () => {
     const server = await offering({ tools: ['a'], stuckCursor: '1' });
     expect(await server.names()).toEqual(['mcp__t__a']);
