@@ -16,7 +16,7 @@ const POLL_MS = 500;
 const GATHER_REPORTS_MS = 50;
 
 /** What `startJobRunner` needs. */
-export interface JobRunnerOptions {
+interface JobRunnerOptions {
   task: Task;
   concurrency: number;
   warn: (message: string) => void;

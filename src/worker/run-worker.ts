@@ -44,6 +44,10 @@ function isPostgres(store: Store | undefined): store is PostgresStore {
   return store !== undefined && DATABASE in store;
 }
 
+function warnOnConsole(message: string): void {
+  console.warn(`agentchart worker: ${message}`);
+}
+
 /** An outage fails every poll in the same way, and is worth one line now and then. */
 function withoutRepeats(warn: (message: string) => void): (message: string) => void {
   const recent = new Set<string>();
@@ -51,7 +55,7 @@ function withoutRepeats(warn: (message: string) => void): (message: string) => v
     if (recent.has(message)) return;
     recent.add(message);
     setTimeout(() => recent.delete(message), REPEAT_WARNING_MS).unref();
-    warn(`agentchart worker: ${message}`);
+    warn(message);
   };
 }
 
@@ -94,7 +98,7 @@ export async function runWorker(agent: WorkerAgent, options: WorkerOptions = {})
     throw new AgentError('invalid_config', 'A worker needs an agent with `store: postgresStore(url)`');
   }
   const database = agent.store[DATABASE];
-  const warn = withoutRepeats(options.onWarning ?? console.warn);
+  const warn = withoutRepeats(options.onWarning ?? warnOnConsole);
   const stopJobs = await startJobRunner(database, { task: advancing(agent), concurrency, warn });
   const stopped = new AbortController();
 

@@ -112,6 +112,7 @@ describe.skipIf(!hasPostgres)("a worker's queue (needs PostgreSQL)", () => {
       expect(await sweep(store[DATABASE])).toBe(0);
     });
     expect(warnings[0]).toContain('session "bad": unreadable');
+    expect(warnings[0]).not.toContain('agentchart');
   });
 
   it('reports a failure whose message PostgreSQL could not hold as it is', async () => {
