@@ -165,7 +165,11 @@ describe.skipIf(noChromium)('the studio (needs chromium on PATH)', () => {
   test('keeps the choices in sight on a small screen, and takes no answer from a second click', async () => {
     const host = await desk();
     const viewport = { width: 390, height: 600 };
-    const { page } = await open(`${host.server.studioUrl}&draft=refund`, { viewport });
+    const { page } = await open(`${host.server.studioUrl}&draft=first`, { viewport });
+    const composer = page.getByRole('textbox', { name: 'Message' });
+    expect(await composer.inputValue()).toBe('first');
+    await page.goto(`${host.server.studioUrl}&draft=refund`); // Only the fragment changes, so nothing reloads.
+    await expect.poll(() => composer.inputValue(), { timeout: 45_000 }).toBe('refund');
     await button(page, 'Send').click();
 
     const { x, y, width, height } = await button(page, 'Approve').boundingBox();

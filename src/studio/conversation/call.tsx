@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { CallView, WorkerView } from '../../core/timeline-view.ts';
-import { formatArguments, formatJson } from '../format.ts';
+import { formatArguments, formatJson, formatWorker } from '../format.ts';
 import { Badge } from '../shell/badge.tsx';
 import { Disclosure } from './disclosure.tsx';
 import { LongText } from './long-text.tsx';
@@ -9,7 +9,7 @@ function Worker({ worker: { path, summary, state, calls, activity } }: { worker:
   return (
     <li style={{ marginLeft: (path.length - 1) * 16 }}>
       <span className="dot" data-state={state} role="img" aria-label={state} />
-      <span>{summary || `Worker ${path.map(({ workerIdx }) => workerIdx + 1).join('.')}`}</span>
+      <span>{summary || formatWorker(path)}</span>
       {calls > 0 && (
         <span className="quiet">{`${activity} · ${calls} ${calls === 1 ? 'call' : 'calls'}`}</span>
       )}

@@ -10,7 +10,7 @@ const FRAME_MS = 16;
 const RECONNECT_MS = 1000;
 
 /** One session, as far as it has been heard. */
-export interface SessionFeed {
+interface SessionFeed {
   view: EventView;
   recording: Recording;
   loaded: boolean;

@@ -5,7 +5,7 @@ import { Disclosure } from '../conversation/disclosure.tsx';
 import { LongText } from '../conversation/long-text.tsx';
 import { post, sessionPath } from '../data/api.ts';
 import { useAction } from '../data/use-action.ts';
-import { formatJson, revealControls } from '../format.ts';
+import { formatJson, formatWorker, revealControls } from '../format.ts';
 import { Problem } from '../shell/problem.tsx';
 import { AnswerForm, type FormKind } from './answer-form.tsx';
 import { Diff } from './diff.tsx';
@@ -122,15 +122,13 @@ export const RequestCard = memo(function RequestCard({
         <Icon />
         <strong>{title}</strong>
         <code>{tool}</code>
-        {path.length > 0 && (
-          <span className="quiet">worker {path.map(({ workerIdx }) => workerIdx + 1).join('.')}</span>
-        )}
+        {path.length > 0 && <span className="quiet">{formatWorker(path)}</span>}
       </header>
 
       {description && <LongText text={kind === 'question' ? description : revealControls(description)} />}
       {headsUp && (
         <p className="heads-up">
-          <TriangleAlert /> {headsUp}
+          <TriangleAlert /> {revealControls(headsUp)}
         </p>
       )}
       {kind !== 'question' && <Subject request={request} />}

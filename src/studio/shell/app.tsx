@@ -97,7 +97,7 @@ export function App(): ReactNode {
     return place.page === 'inbox' ? (
       <Inbox pending={pending} onAnswered={refresh} />
     ) : (
-      <NewSession draft={place.draft} onStarted={setStartedId} />
+      <NewSession key={place.draft} draft={place.draft} onStarted={setStartedId} />
     );
   }
 
