@@ -1,10 +1,9 @@
-import { existsSync, realpathSync } from 'node:fs';
-import { pathToFileURL } from 'node:url';
-import { AgentError, messageOf } from '../core/errors.ts';
-import { isRecord } from '../core/json.ts';
+import { existsSync } from 'node:fs';
+import { AgentError } from '../core/errors.ts';
 import type { Model } from '../core/model.ts';
 import type { Store } from '../core/store.ts';
 import type { Agent } from '../session/agent.ts';
+import { importAgent, modulePath } from './agent-module.ts';
 import type { Recipe } from './coding-agent.ts';
 import { loadConfig, userConfig } from './config/load.ts';
 import { serversInFiles } from './config/mcp-files.ts';
@@ -13,19 +12,7 @@ import { type Flags, flagsOver } from './flags.ts';
 import { createModel, MODEL_ADVICE, modelNameOf } from './model.ts';
 import { type Origin, Origins } from './origins.ts';
 import { tell } from './output.ts';
-import { expandPath, statePath } from './places.ts';
-
-const BUILT_IN_ONLY = [
-  'model',
-  'baseUrl',
-  'sandbox',
-  'allow',
-  'ask',
-  'deny',
-  'mcpConfig',
-  'store',
-  'inspect',
-] as const;
+import { expandStore, statePath } from './places.ts';
 
 /** The settings for a folder, and the model that they come to. */
 export interface Setup {
@@ -40,31 +27,14 @@ export async function setupFor({ directory, flags }: Origin, canAsk = false): Pr
   return { config, model: name === undefined ? undefined : await createModel(name, config) };
 }
 
-async function importAgent(path: string): Promise<Agent> {
-  const loaded: unknown = await import(pathToFileURL(path).href).catch((error: unknown) => {
-    throw new AgentError('invalid_config', `Could not load ${path}: ${messageOf(error).split('\n')[0]}`);
-  });
-  const agent = isRecord(loaded) ? loaded.default : undefined;
-  if (isRecord(agent) && typeof agent.session === 'function') return agent as unknown as Agent; // By its shape.
-  throw new AgentError('invalid_config', `${path} must end with: export default createAgent({ … })`);
-}
-
-function modulePath(flags: Flags & { agent: string }): string {
-  const clash = BUILT_IN_ONLY.find((name) => flags[name] !== undefined);
-  if (clash) {
-    const flag = clash.replace(/[A-Z]/, '-$&').toLowerCase();
-    throw new AgentError(
-      'invalid_config',
-      `--${flag} cannot be used with --agent: set it in the agent's module`,
-    );
-  }
-  const path = expandPath(flags.agent);
-  if (!existsSync(path)) throw new AgentError('invalid_config', `There is no module ${path}`);
-  return realpathSync(path);
-}
-
 function isPostgres(location: string): boolean {
   return /^postgres(ql)?:\/\//i.test(location);
+}
+
+async function storeLocation(flags: Flags): Promise<string> {
+  const store = flags.store ?? (await userConfig()).store ?? statePath('sessions.db');
+  if (!store.trim()) throw new AgentError('invalid_config', '--store is blank');
+  return expandStore(store);
 }
 
 /** What one command works with: a store, its sessions' origins, and an agent. It closes whatever it opened. */
@@ -78,16 +48,7 @@ export class Host {
 
   /** Runs a command's work with a host. */
   static async with<T>(flags: Flags, work: (host: Host) => Promise<T>): Promise<T> {
-    const { agent } = flags;
-    const store = agent ? '' : (flags.store ?? (await userConfig()).store ?? statePath('sessions.db'));
-    if (!agent && !store.trim()) throw new AgentError('invalid_config', '--store is blank');
-
-    const location = agent
-      ? modulePath({ ...flags, agent })
-      : store.includes('://')
-        ? store
-        : expandPath(store);
-    const host = new Host(flags, location);
+    const host = new Host(flags, flags.agent ? modulePath(flags.agent, flags) : await storeLocation(flags));
     try {
       return await work(host);
     } finally {

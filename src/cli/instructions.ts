@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { keepHeadAndTail } from '../core/text.ts';
-import { readSmallFile } from './json-file.ts';
+import { readSmallText } from './json-file.ts';
 import { tell } from './output.ts';
 
 const MAX_FILE_LENGTH = 40_000;
@@ -36,7 +36,7 @@ async function projectInstructions(root: string, folder: string): Promise<string
     return '';
   }
 
-  const text = new TextDecoder().decode(await readSmallFile(path)).replaceAll('\r\n', '\n');
+  const text = (await readSmallText(path))?.replaceAll('\r\n', '\n') ?? '';
   return `Project instructions from ${path}:\n\n${keepHeadAndTail(text.trim(), MAX_FILE_LENGTH)}`;
 }
 

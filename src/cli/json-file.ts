@@ -8,8 +8,7 @@ import { causeOf } from '../system/file-error.ts';
 const MAX_SETTINGS_BYTES = 1_000_000;
 const BACKSLASH_ADVICE = '. In a path, write each backslash twice.';
 
-/** A small text file's bytes, or undefined if there is no such file. */
-export async function readSmallFile(path: string): Promise<Uint8Array | undefined> {
+async function readSmallFile(path: string): Promise<Uint8Array | undefined> {
   try {
     const info = await stat(path);
     if (!info.isFile()) throw new Error('it is not a regular file');
@@ -28,6 +27,12 @@ export function decode(bytes: Uint8Array, name: string, code: ErrorCode = 'inval
   } catch {
     throw new AgentError(code, `${name} is not UTF-8 text. Save it as UTF-8.`);
   }
+}
+
+/** A small UTF-8 file's text, or undefined if there is no such file. */
+export async function readSmallText(path: string): Promise<string | undefined> {
+  const bytes = await readSmallFile(path);
+  return bytes && decode(bytes, path);
 }
 
 /** Reads JSON as people write it. It throws for a fault or a repeated key, with the place and without the text. */
@@ -83,14 +88,20 @@ export async function parseJson(text: string, name: string, code: ErrorCode): Pr
 
 /** The value in a small file of settings, or undefined if there is no such file. Comments are allowed. */
 export async function readSettings(path: string): Promise<unknown> {
-  const bytes = await readSmallFile(path);
-  return bytes && parseWritten(decode(bytes, path), path, 'invalid_config');
+  const text = await readSmallText(path);
+  return text === undefined ? undefined : parseWritten(text, path, 'invalid_config');
 }
 
 /** The value in a file from `writeJsonFile`, or undefined if there is none. */
 export async function readJsonFile(path: string): Promise<unknown> {
-  const bytes = await readSmallFile(path);
-  return bytes && parseJson(decode(bytes, path), path, 'invalid_config');
+  const text = await readSmallText(path);
+  return text === undefined ? undefined : parseJson(text, path, 'invalid_config');
+}
+
+/** The error for a part of the state folder that cannot be written. */
+export function unwritableState(folder: string, error: unknown): AgentError {
+  const advice = 'Set XDG_STATE_HOME to a folder that can be written.';
+  return new AgentError('store_failed', `Cannot write in ${folder}: ${causeOf(error)}. ${advice}`);
 }
 
 /** Replaces a file that only its owner may read. Nobody sees it half written. */
@@ -101,7 +112,6 @@ export async function writeJsonFile(path: string, value: unknown): Promise<void>
     await writeFile(draft, JSON.stringify(value), { mode: 0o600, flush: true });
     await rename(draft, path);
   } catch (error) {
-    const advice = 'Set XDG_STATE_HOME to a folder that can be written.';
-    throw new AgentError('store_failed', `Cannot write in ${dirname(path)}: ${causeOf(error)}. ${advice}`);
+    throw unwritableState(dirname(path), error);
   }
 }

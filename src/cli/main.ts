@@ -8,6 +8,7 @@ import { createProgram } from './program.ts';
 async function report(error: unknown): Promise<number> {
   if (error instanceof CommanderError) {
     if (error.exitCode === 0) return EXIT.done;
+    if (error.code === 'commander.help') return EXIT.misuse; // It has printed the list of commands.
     // A misspelt option is quoted with its value, which may be a key.
     tell(error.message.replace(/^error: /, '').replace(/(unknown option '[^=']*)=[^']*/, '$1'));
     return EXIT.misuse;

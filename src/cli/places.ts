@@ -37,3 +37,8 @@ export function settingsFolders(directory: string): string[] {
 export function expandPath(path: string, base = '.'): string {
   return resolve(base, path.replace(/^~(?=$|[/\\])/, homedir));
 }
+
+/** The same for a store, which may be a URL instead. */
+export function expandStore(location: string, base?: string): string {
+  return location.includes('://') ? location : expandPath(location, base);
+}

@@ -175,6 +175,12 @@ describe('a waiting session', () => {
   });
 });
 
+it('answers a request for help on an unknown command with the list of commands alone', async () => {
+  const { stderr, exitCode } = await machine().run(['help', 'sesions']);
+  expect(stderr).toMatch(/^Usage: agentchart.*sessions.*scripted demonstration\.$/s);
+  expect(exitCode).toBe(2);
+});
+
 it('prints a chart as Mermaid or JSON', async () => {
   const { run } = machine();
   const [mermaid, json] = await Promise.all([run(['chart']), run(['chart', 'tool-call', '--json'])]);

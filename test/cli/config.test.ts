@@ -50,6 +50,8 @@ describe('a configuration file', () => {
     [`${'['.repeat(100_000)},`, /nests too deeply/],
     ['\r\n', /config\.json is empty$/],
     ['null', /expected object/],
+    ['{ "directories": ["C:\\temp\\new"] }', /directories\[0\]: .*each backslash twice/],
+    ['{ "mcpServers": { "files": { "comand": "x" } } }', /mcpServers in .*config\.json: files: .*comand/],
   ])('is refused with the cause (%#)', async (content, cause) => {
     const { user, load } = folders();
     user(content);
@@ -153,6 +155,12 @@ describe('AGENTS.md', () => {
     const instructions = await instructionsFor(join(project, 'app'));
     expect(instructions).toMatch(/\n\nUse tabs\.\nAlways\.\n\n.*\n\nNot here\.$/);
     expect(instructions).not.toContain('Outside');
+  });
+
+  it('is refused as UTF-16, which the model would get as noise', async () => {
+    const { project, put } = folders();
+    put(join(project, 'AGENTS.md'), Buffer.from('\uFEFFUse tabs.', 'utf16le'));
+    await expect(instructionsFor(project)).rejects.toThrow(/AGENTS\.md is not UTF-8 text/);
   });
 
   it.each(['../home/notes.md', '.env'])('is ignored if it links to %s', async (target) => {

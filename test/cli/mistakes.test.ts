@@ -63,6 +63,12 @@ describe('a mistake gets one line, with no key in it', () => {
     ],
     ['a misspelt option', () => [`--modle=${KEY}`], /unknown option '--modle'/, 2],
     ['a misspelt command', () => ['sesions'], /unknown command 'sesions'.*sessions/, 2],
+    [
+      'a port that is taken',
+      (flags) => ['serve', '--port', new URL(flags[3]).port],
+      /address already in use/,
+      2,
+    ],
     ['a rule that cannot match', (flags) => [...flags, '--deny', 'Bsah', '-p', 'hi'], /Bsah/, 2],
     [
       'a store that cannot be made',
@@ -114,6 +120,14 @@ describe.skipIf(!canBeRefused)('a read-only folder (needs setpriv when run as ro
 
     expectOneLine(await here.run([...flags, ...args, '-p', 'hi'], { under: UNPRIVILEGED }), cause, 1);
     expect(server.requests).toEqual([]);
+  });
+
+  it('as the home of the served demonstration gets one line', async () => {
+    const { run, home } = machine();
+    chmodSync(home, 0o555);
+
+    const result = await run(['serve', '--port', '0'], { under: UNPRIVILEGED });
+    expectOneLine(result, /Cannot write in .*permission denied\. Set XDG_STATE_HOME/, 1);
   });
 
   it('as the workspace fails a write by the name of its file', async () => {

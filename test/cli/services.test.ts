@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { DEMO_MESSAGE } from '../../src/cli/demo/script.ts';
 import { canStartPostgres, startPostgres } from '../support/postgres.ts';
 import { machine, PATIENCE, recorded, served, writing } from './harness.ts';
 
@@ -9,11 +10,12 @@ async function serving({ run }, args, options = {}) {
   const child = run(['serve', '--port', '0', ...args], options);
   const said = recorded(child.stdout);
   await expect.poll(said, PATIENCE).toContain('API');
-  const [, token] = /token=(\S+)/.exec(said());
+  const studio = new URL(/Studio +(\S+)/.exec(said())[1]);
+  const fragment = Object.fromEntries(new URLSearchParams(studio.hash.slice(1)));
   const [, base] = /API +(\S+)/.exec(said());
 
   async function api(path, body) {
-    const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+    const headers = { authorization: `Bearer ${fragment.token}`, 'content-type': 'application/json' };
     const response = await fetch(base + path, {
       headers,
       ...(body && { method: 'POST', body: JSON.stringify(body) }),
@@ -22,6 +24,7 @@ async function serving({ run }, args, options = {}) {
   }
 
   return {
+    fragment,
     api,
     send: (id, message) => api(`/sessions/${id}/messages`, { message }),
     async answer(id, kind, answer) {
@@ -39,6 +42,7 @@ describe('serve', () => {
   it('serves the demonstration when there is no model, across a restart', async () => {
     const here = machine();
     const first = await serving(here, []);
+    expect(first.fragment).toEqual({ token: expect.any(String), draft: DEMO_MESSAGE });
     const { id } = (await first.api('/sessions', {})).body;
     await first.send(id, 'Hello');
     await first.answer(id, 'question', { type: 'answer', text: '99 euros' });
@@ -53,6 +57,20 @@ describe('serve', () => {
     );
   });
 
+  it('keeps a chosen token out of the address that it prints', async () => {
+    const server = await serving(machine(), ['--demo'], { env: { AGENTCHART_TOKEN: 'mine' } });
+    expect(server.fragment).toEqual({ draft: DEMO_MESSAGE });
+  });
+
+  it.each([
+    [['--demo'], /--demo cannot be used with --workers$/],
+    [[], /^agentchart: There is no model\.[^\n]*$/],
+  ])('does not leave the demonstration to workers (%j)', async (flags, cause) => {
+    const store = ['--store', 'postgres://127.0.0.1:1/unused'];
+    const result = await machine().run(['serve', '--port', '0', '--workers', ...store, ...flags]);
+    expect(result).toMatchObject({ exitCode: 2, stderr: expect.stringMatching(cause) });
+  });
+
   it("runs neither another folder's session nor one whose rules it lacks", async () => {
     const here = machine();
     const { flags } = await served();
@@ -61,6 +79,7 @@ describe('serve', () => {
       here.run([...flags, '--deny', 'Bash', '--json', writing('a.txt')]),
     ]);
     const server = await serving(here, flags);
+    expect(server.fragment).toEqual({ token: expect.any(String) });
     expect((await server.api('/sessions')).body.sessions).toEqual([]);
 
     for (const { stdout } of paused) {

@@ -1,9 +1,9 @@
 import { dirname } from 'node:path';
-import { AgentError } from '../../core/errors.ts';
+import { AgentError, parseOrThrow } from '../../core/errors.ts';
 import type { AgentFlags } from '../flags.ts';
 import { readSettings } from '../json-file.ts';
 import { tell } from '../output.ts';
-import { expandPath, projectConfigPath, userConfigPath } from '../places.ts';
+import { expandPath, expandStore, projectConfigPath, userConfigPath } from '../places.ts';
 import { askConsent, giveConsent, hasConsent, splitByRisk } from './consent.ts';
 import { type Config, mergeConfig, parseConfig } from './schema.ts';
 
@@ -11,12 +11,17 @@ import { type Config, mergeConfig, parseConfig } from './schema.ts';
 async function readConfig(path: string, base: string): Promise<Config> {
   const value = await readSettings(path);
   const config = parseConfig(value === undefined ? {} : value, path);
+  if (config.mcpServers) {
+    const { mcpServersSchema } = await import('../../mcp/index.ts');
+    parseOrThrow(mcpServersSchema, config.mcpServers, 'invalid_config', `Invalid mcpServers in ${path}`);
+  }
+
   const expand = (each: string): string => expandPath(each, base);
   return {
     ...config,
     directories: config.directories?.map(expand),
     skills: config.skills?.map(expand),
-    store: config.store?.includes('://') ? config.store : config.store && expand(config.store),
+    store: config.store && expandStore(config.store, base),
   };
 }
 

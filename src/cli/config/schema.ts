@@ -4,6 +4,11 @@ import { permissionModeSchema } from '../../core/permission.ts';
 
 const text = z.string().trim().min(1);
 const list = z.array(text);
+/** "C:\temp\new" is valid JSON, for a text with a tab and a line break. */
+const pathText = z
+  .string()
+  .regex(/^\P{Cc}*$/u, 'has a control character. In a path, write each backslash twice')
+  .pipe(text);
 
 /** An object that names a key which it does not know, and lists those that it does. */
 function settings<Shape extends z.ZodRawShape>(
@@ -32,11 +37,11 @@ const configSchema = settings({
     [z.boolean(), settings({ allowedDomains: list })],
     'expected true, false or { "allowedDomains": […] }',
   ),
-  directories: list,
-  skills: list,
+  directories: z.array(pathText),
+  skills: z.array(pathText),
   // Checked by the MCP client, which is loaded only when there are servers.
   mcpServers: z.record(z.string(), z.unknown()),
-  store: text,
+  store: pathText,
 });
 
 /** The contents of a configuration file. */
