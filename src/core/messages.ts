@@ -19,6 +19,14 @@ const imageBlockSchema = z.object({
 });
 export type ImageBlock = z.infer<typeof imageBlockSchema>;
 
+/** The kinds of image that every provider takes. */
+export const IMAGE_TYPES: ReadonlySet<string> = new Set([
+  'image/png',
+  'image/jpeg',
+  'image/gif',
+  'image/webp',
+]);
+
 /** What people and tools can put in a conversation. */
 export const contentBlockSchema = z.discriminatedUnion('type', [textBlockSchema, imageBlockSchema]);
 export type ContentBlock = z.infer<typeof contentBlockSchema>;

@@ -4,6 +4,9 @@ import type { ContentBlock } from './messages.ts';
 import type { CallPreview, Subject } from './permission.ts';
 import type { Infer, JsonSchema, Schema } from './schema.ts';
 
+/** A tool name that every provider accepts. */
+export const TOOL_NAME = /^[\w-]{1,64}$/;
+
 /** JSON values that are kept in the journal, one set for each agent and each worker. */
 export interface ToolState {
   get(key: string): unknown;

@@ -1,8 +1,12 @@
-import type { AssistantMessage, ContentBlock, ImageBlock, Message } from '../core/messages.ts';
+import {
+  type AssistantMessage,
+  type ContentBlock,
+  IMAGE_TYPES,
+  type ImageBlock,
+  type Message,
+} from '../core/messages.ts';
 import { memoize } from './json-body.ts';
 import type { Replays } from './wire.ts';
-
-const IMAGE_TYPES = new Set(['image/png', 'image/jpeg', 'image/gif', 'image/webp']);
 
 /** What stands in for a user's turn where a wire needs one and the history has none. */
 export const CONTINUE = 'Continue.';

@@ -9,6 +9,7 @@ import { permissionModeSchema } from '../core/permission.ts';
 import { isSchema, type Schema } from '../core/schema.ts';
 import type { Store } from '../core/store.ts';
 import { MAX_DELAY_MS } from '../core/timers.ts';
+import { TOOL_NAME } from '../core/tool.ts';
 
 /** Money for a million tokens, in any one currency. Cache prices default to `input`. */
 export interface Prices {
@@ -129,7 +130,7 @@ const optionsSchema = z
     model,
     fallback: z.union([model, z.array(model)]),
     instructions: z.union([z.string(), callback]),
-    tools: z.record(z.string().regex(/^[\w-]{1,64}$/), toolSchema, {
+    tools: z.record(z.string().regex(TOOL_NAME), toolSchema, {
       error: ({ code }) =>
         code === 'invalid_key' ? 'a tool name is 1 to 64 letters, digits, "_" or "-"' : undefined,
     }),

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { AgentError, messageOf, parseOrThrow } from '../core/errors.ts';
 import { isRecord } from '../core/json.ts';
-import { type Tool, tool, type Tools, type Toolset, type ToolsetContents } from '../core/tool.ts';
+import { type Tool, tool, TOOL_NAME, type Tools, type Toolset, type ToolsetContents } from '../core/tool.ts';
 
 /** Tools that the model switches on and off together. */
 export interface ToolGroup<Context = unknown> {
@@ -23,7 +23,7 @@ const STATE_KEY = 'toolGroups';
 /** Sessions differ in their choice. The contents of this many choices are kept. */
 const MAX_CACHED = 256;
 
-const nameSchema = z.string().regex(/^[\w-]{1,64}$/);
+const nameSchema = z.string().regex(TOOL_NAME);
 const nameRule = {
   error: ({ code }: { code: string }) =>
     code === 'invalid_key' ? 'a name is 1 to 64 letters, digits, "_" or "-"' : undefined,

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { z } from 'zod';
 import { parseOrThrow } from '../../core/errors.ts';
-import type { Toolset, ToolsetContents } from '../../core/tool.ts';
+import { TOOL_NAME, type Toolset, type ToolsetContents } from '../../core/tool.ts';
 import { Library, type Skill } from './library.ts';
 import { skillTool } from './skill-tool.ts';
 
@@ -31,10 +31,7 @@ const optionsSchema = z.strictObject({
   recursive: z.boolean().default(false),
   maxSkills: z.int().positive().default(200),
   refreshMs: z.union([z.number().nonnegative(), z.literal(Infinity)]).default(2000),
-  toolName: z
-    .string()
-    .regex(/^[\w-]{1,64}$/, 'expected 1 to 64 letters, digits, "_" or "-"')
-    .default('Skill'),
+  toolName: z.string().regex(TOOL_NAME, 'expected 1 to 64 letters, digits, "_" or "-"').default('Skill'),
 });
 
 function promptFor(skills: Iterable<Skill>, toolName: string): string | undefined {
