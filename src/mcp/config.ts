@@ -81,6 +81,9 @@ function toOptions(key: string, entry: Entry, environment: Environment): McpOpti
  */
 export function mcpServers(json: unknown, { env = process.env }: { env?: Environment } = {}): McpToolset[] {
   const servers = isRecord(json) && 'mcpServers' in json ? json.mcpServers : json;
+  if (isRecord(servers) && isRecord(servers.servers) && Object.values(servers.servers).every(isRecord)) {
+    throw new AgentError('invalid_config', 'Invalid mcpServers: rename the key "servers" to "mcpServers"');
+  }
   const entries = parseOrThrow(mcpServersSchema, servers, 'invalid_config', 'Invalid mcpServers');
   const keys = new Map<string, string>();
 

@@ -4,6 +4,20 @@ import { type ContentBlock, IMAGE_TYPES, type TextBlock } from '../core/messages
 import type { ToolResult } from '../core/tool.ts';
 import { toolResult } from '../core/tool-result.ts';
 
+const MAX_IMAGE_BASE64 = 5 * 2 ** 20;
+const TEXT_TYPE = /^text\/|[/+](json|xml|yaml)$/;
+
+const note = z.string().nullish();
+const blockSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('text'), text: z.string() }),
+  z.object({ type: z.enum(['image', 'audio']), data: z.string(), mimeType: z.string() }),
+  z.object({ type: z.literal('resource_link'), uri: z.string(), name: note, description: note }),
+  z.object({
+    type: z.literal('resource'),
+    resource: z.object({ uri: z.string(), mimeType: note, text: note, blob: note }),
+  }),
+]);
+
 function text(value: string): TextBlock {
   return { type: 'text', text: value };
 }

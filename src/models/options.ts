@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { AgentError, parseOrThrow } from '../core/errors.ts';
+import { functionSchema } from '../core/function-schema.ts';
 import { isRecord } from '../core/json.ts';
 import { MAX_DELAY_MS } from '../core/timers.ts';
 
@@ -48,7 +49,7 @@ const commonShape = {
     z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/),
     z.string().regex(/^[\t\x20-\x7e]*$/, 'expected one line of ASCII'),
   ),
-  fetch: z.custom((value) => typeof value === 'function', 'expected a function'),
+  fetch: functionSchema(),
   client: z.custom(isRecord, 'expected an SDK client'),
   provider: z.string().min(1),
   contextWindow: count,

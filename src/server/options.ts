@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { functionSchema } from '../core/function-schema.ts';
 import type { Awaitable } from '../core/awaitable.ts';
 
 /**
@@ -54,10 +55,6 @@ export interface ServeOptions extends Omit<HandlerOptions, 'basePath' | 'signal'
   recoverMs?: number | false;
 }
 
-function callback<Signature>(): z.ZodType<Signature> {
-  return z.custom<Signature>((value) => typeof value === 'function', 'expected a function');
-}
-
 /** The host name in a `Host` header, in lower case and without its port. */
 export function hostnameOf(host: string): string | undefined {
   return /^(\[[\da-f:.]+\]|[\w.-]+)(:\d*)?$/i.exec(host)?.[1]?.toLowerCase();
@@ -80,8 +77,8 @@ export const tokenSchema = z.string().regex(/^[!-~]+$/, 'expected visible ASCII 
 /** Checks `HandlerOptions` and fills in the defaults. */
 export const handlerOptionsSchema = z.strictObject({
   token: tokenSchema.optional(),
-  authenticate: callback<HandlerOptions['authenticate']>().optional(),
-  authorize: callback<HandlerOptions['authorize']>().optional(),
+  authenticate: functionSchema<HandlerOptions['authenticate']>().optional(),
+  authorize: functionSchema<HandlerOptions['authorize']>().optional(),
   basePath: z.string().startsWith('/').default('/'),
   allowedHosts: z.array(hostSchema).default([]),
   allowedOrigins: z.array(originSchema).default([]),
@@ -92,7 +89,7 @@ export const handlerOptionsSchema = z.strictObject({
   maxStreams: z.int().positive().default(10_000),
   keepAliveMs: interval.default(15_000),
   signal: z.instanceof(AbortSignal).optional(),
-  onWarning: callback<(message: string) => void>().default(
+  onWarning: functionSchema<(message: string) => void>().default(
     () => (message: string) => console.warn(`agentchart server: ${message}`),
   ),
 });

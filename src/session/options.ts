@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { Awaitable } from '../core/awaitable.ts';
 import type { AgentDefinition } from '../core/definition.ts';
 import { parseOrThrow } from '../core/errors.ts';
+import { functionSchema } from '../core/function-schema.ts';
 import { isRecord } from '../core/json.ts';
 import type { Model } from '../core/model.ts';
 import { permissionModeSchema } from '../core/permission.ts';
@@ -76,7 +77,7 @@ function having(method: string, what: string): z.ZodType {
   return z.custom((value) => isRecord(value) && typeof value[method] === 'function', `expected ${what}`);
 }
 
-const callback = z.custom((value) => typeof value === 'function', 'expected a function');
+const callback = functionSchema();
 const schema = z.custom(isSchema, 'expected a schema, such as z.object({ … }) or { type: "object", … }');
 const count = z.int().positive();
 const model = having('generate', 'a model, such as anthropic("claude-sonnet-5-6")').pipe(

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { AgentError, messageOf, parseOrThrow } from '../core/errors.ts';
+import { functionSchema } from '../core/function-schema.ts';
 import type { Store } from '../core/store.ts';
 import type { PostgresStore } from '../stores/postgres.ts';
 import { DATABASE } from '../stores/postgres/database.ts';
@@ -36,7 +37,7 @@ const REPEAT_WARNING_MS = 10_000;
 const optionsSchema = z.strictObject({
   concurrency: z.int().positive().max(100_000).default(100),
   sweepMs: z.number().min(10).max(3_600_000).default(500),
-  onWarning: z.custom((value) => typeof value === 'function', 'expected a function').optional(),
+  onWarning: functionSchema().optional(),
 });
 const payloadSchema = z.object({ session: z.string() });
 

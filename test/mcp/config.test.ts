@@ -63,6 +63,7 @@ describe('mcpServers', () => {
 
   it.each([
     [[], 'Invalid mcpServers'],
+    [{ servers: { a: { url } } }, 'rename the key "servers"'],
     [{ a: {} }, 'a: expected either "command" or "url"'],
     [{ a: { command: 'x', arg: [] } }, '"arg"'],
     [{ a: { command: 'x', args: '-y' } }, 'a.args'],
