@@ -61,11 +61,11 @@ function fromWorker(state: State, thread: Thread, record: JournalRecord): EventB
 
   switch (record.type) {
     case 'model_responded':
-      return callsOf(record).map((call) => ({
+      return callsOf(record).map((call, index) => ({
         ...step,
         eventType: 'worker_tool_call',
         content: call.tool,
-        summary: call.summary || summary,
+        summary: record.calls[index]?.summary || summary,
         success: true,
       }));
     case 'call_finished': {
@@ -92,15 +92,18 @@ function fromResponse(record: RecordOf<'model_responded'>): EventBody[] {
     text: textOf(message.content),
     reasoning: textOf(message.content, 'reasoning'),
   };
-  const calls = callsOf(record).map(({ id, tool, input, summary = '', workerSummaries = [] }): EventBody => ({
-    type: 'tool_call',
-    content: summary || tool,
-    tool,
-    toolCallId: id,
-    input: copyJson(input),
-    summary,
-    workerSummaries: [...workerSummaries],
-  }));
+  const calls = callsOf(record).map(({ id, tool, input }, index): EventBody => {
+    const { summary = '', workerSummaries = [] } = record.calls[index] ?? {};
+    return {
+      type: 'tool_call',
+      content: summary || tool,
+      tool,
+      toolCallId: id,
+      input: copyJson(input),
+      summary,
+      workerSummaries: [...workerSummaries],
+    };
+  });
   return [end, ...calls];
 }
 

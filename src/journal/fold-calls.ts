@@ -1,22 +1,31 @@
 import { canonicalJson } from '../core/json.ts';
 import { toBlocks, type ToolCallBlock } from '../core/messages.ts';
-import type { PlannedCall, RecordOf } from './records.ts';
+import type { RecordOf } from './records.ts';
 import { type Call, emptyThread, ROOT, type State, type Thread, workerKey } from './state.ts';
 import { callOf, replyOf, resultsOf, threadOf, workersOf } from './views.ts';
 
-/** The calls that a response opens. */
-export function callsOf({ message, calls }: RecordOf<'model_responded'>): (Call & PlannedCall)[] {
+function withoutNarration({
+  summary: _summary,
+  communication: _note,
+  ...plain
+}: ToolCallBlock['input']): unknown {
+  return plain;
+}
+
+/** The calls that a response opens, in the order of the record's own `calls`. */
+export function callsOf({ message, calls }: RecordOf<'model_responded'>): Call[] {
   const blocks = message.content.filter((block): block is ToolCallBlock => block.type === 'tool_call');
 
   return blocks.map(({ id, providerId, name, input }, index) => {
-    const plan = calls[index] ?? { parallel: false };
-    const { summary: _summary, communication: _communication, ...plain } = input;
+    const { parallel = false, readOnly, problem, summary } = calls[index] ?? {};
     return {
-      ...plan,
+      parallel,
+      readOnly,
+      problem,
       id,
       providerId,
       tool: name,
-      input: plan.summary === undefined ? input : plain,
+      input: summary === undefined ? input : withoutNarration(input),
       idempotencyKey: id,
       starts: 0,
     };

@@ -86,7 +86,7 @@ function respond(thread: Thread, record: RecordOf<'model_responded'>): void {
   if (finish !== 'interrupted') thread.measured = { tokens: record.tokens, messages: thread.messages.length };
   thread.retry = undefined;
 
-  reply.calls = callsOf(record).map(({ summary: _summary, workerSummaries: _workers, ...call }) => call);
+  reply.calls = callsOf(record);
   reply.text = textOf(message.content);
   reply.iteration++;
   reply.overflows = 0;

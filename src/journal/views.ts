@@ -32,7 +32,7 @@ export function callOf(thread: Thread, callId: string): Call {
 
 /** The thread keys of a call's workers, in order. */
 export function workersOf(call: Call): string[] {
-  return Array.from({ length: call.workers ?? 0 }, (_, index) => workerKey(call.id, index));
+  return call.workers ? Array.from({ length: call.workers }, (_, index) => workerKey(call.id, index)) : [];
 }
 
 /** A thread and its ancestors, the root last. */
@@ -70,19 +70,30 @@ export function pendingOf(state: State, from: string = ROOT): PendingRequest[] {
   );
 }
 
+/** The model would otherwise take the result for that of its own input, or try that input again. */
+function editNote(input: unknown): ToolMessage['content'] {
+  return toBlocks(
+    `\n[The user changed this call's input to ${keepHeadAndTail(JSON.stringify(input), 2000)}]`,
+  );
+}
+
 /** The results that a step has so far, as messages in call order. */
 export function resultsOf(calls: readonly Call[]): ToolMessage[] {
-  return calls.flatMap(({ id, providerId, tool, result, edited, input }) => {
-    if (!result) return [];
-    // The model would otherwise take the result for that of its own input, or try that input again.
-    const note = edited
-      ? toBlocks(`\n[The user changed this call's input to ${keepHeadAndTail(JSON.stringify(input), 2000)}]`)
-      : [];
-    const content = edited ? [...result.content, ...note] : result.content;
-    return [
-      { id: `${id}:result`, role: 'tool', toolCallId: id, providerId, tool, status: result.status, content },
-    ];
-  });
+  const messages: ToolMessage[] = [];
+  for (const { id, providerId, tool, result, edited, input } of calls) {
+    if (!result) continue;
+    const content = edited ? [...result.content, ...editNote(input)] : result.content;
+    messages.push({
+      id: `${id}:result`,
+      role: 'tool',
+      toolCallId: id,
+      providerId,
+      tool,
+      status: result.status,
+      content,
+    });
+  }
+  return messages;
 }
 
 /** The root conversation, with the results of an unfinished step. */
