@@ -28,6 +28,15 @@ const redirectTo = (status, location) => (response) => response.writeHead(status
 const closed = (socket) => socket.destroyed || once(socket, 'close');
 const said = async (model) => (await ask(model)).streamed.text;
 
+it("responses that end together all arrive, also under a test's fake timers", async () => {
+  const model = openaiCompatible('m', { baseURL: (await rawServer(hello)).url });
+  await said(model);
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+
+  expect(await Promise.all([said(model), said(model), said(model)])).toEqual(['Hello', 'Hello', 'Hello']);
+});
+
 describe.each([
   ['node:http', {}],
   ['fetch', { fetch }],

@@ -1,6 +1,7 @@
 import type { Agent, ClientRequest, IncomingMessage, RequestOptions } from 'node:http';
 import type { Readable, Transform } from 'node:stream';
 import type { Cancel, Receiver, Target } from './connection.ts';
+import { afterReads } from './after-reads.ts';
 
 const MAX_REDIRECTS = 20;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
@@ -93,7 +94,7 @@ function deliver(response: IncomingMessage, receiver: Receiver): void {
 
   body.setEncoding('utf8');
   body.on('data', (piece: string) => receiver.text(piece));
-  body.on('end', () => receiver.end());
+  body.on('end', () => afterReads(() => receiver.end()));
 }
 
 /** The server had closed a pooled socket before the request reached it. llama.cpp does after every stream. */
