@@ -101,8 +101,11 @@ export interface Store {
   /** What waits in the inbox, oldest first. */
   inbox(sessionId: string): Promise<InboxItem[]>;
 
-  /** Tells of a session's changes until the returned function is called. Without it, readers only poll. */
-  watch?(sessionId: string, listener: (signal: StoreSignal) => void): () => void;
+  /**
+   * Tells of a session's changes until the returned function is called. Without it, readers only poll. A
+   * listener with `live: false` has no use for live events, so a store may spare it those.
+   */
+  watch?(sessionId: string, listener: (signal: StoreSignal) => void, wants?: { live: boolean }): () => void;
   /** Passes an event that is not journalled to watchers in other processes, in order and best effort. */
   publish?(sessionId: string, event: AgentEvent): void;
   /** Frees connections. It is for whoever made the store to call. */

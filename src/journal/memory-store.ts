@@ -32,6 +32,8 @@ function newestFirst(a: Pick<SessionInfo, 'id' | 'updatedAt'>, b: typeof a): num
 export function memoryStore(): Store {
   const entries = new Map<string, Entry>();
   const watchers = new Watchers();
+  /** Those that want live events too. Usually there is none, and a token then costs nothing here. */
+  const audience = new Watchers();
   let epochs = 0;
 
   function open(id: string): Entry {
@@ -124,7 +126,13 @@ export function memoryStore(): Store {
       return [...(entries.get(id)?.inbox ?? [])];
     },
 
-    watch: (id, listener) => watchers.add(id, listener),
-    publish: (id, event) => watchers.signal(id, { type: 'live', events: [event] }),
+    watch(id, listener, { live } = { live: true }) {
+      const stops = (live ? [watchers, audience] : [watchers]).map((each) => each.add(id, listener));
+      return () => stops.forEach((stop) => stop());
+    },
+
+    publish(id, event) {
+      if (audience.size > 0) audience.signal(id, { type: 'live', events: [event] });
+    },
   };
 }

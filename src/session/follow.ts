@@ -59,7 +59,7 @@ export function track(
   }
 
   const timer = setInterval(() => void look(), pollInterval(store));
-  const unwatch = watch(store, sessionId, (signal) => {
+  const unwatch = watch(store, sessionId, { live: true }, (signal) => {
     if (replica.writer) return;
     if (signal.type === 'appended') void look();
     if (signal.type === 'live') for (const event of signal.events) replica.relay(event).catch(() => {});

@@ -10,10 +10,11 @@ export function pollInterval(store: Store): number {
 export function watch(
   store: Store,
   sessionId: string,
+  wants: { live: boolean },
   listener: (signal: StoreSignal) => void,
 ): (() => void) | undefined {
   try {
-    return store.watch?.(sessionId, listener);
+    return store.watch?.(sessionId, listener, wants);
   } catch {
     return undefined;
   }
@@ -61,7 +62,7 @@ export function keepLease(
   }
 
   const timer = setInterval(() => void tick(), Math.min(leaseMs / 4, pollInterval(store)));
-  const unwatch = watch(store, sessionId, ({ type }) => {
+  const unwatch = watch(store, sessionId, { live: false }, ({ type }) => {
     if (type === 'posted') void lookAtInbox();
   });
 

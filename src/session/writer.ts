@@ -33,6 +33,8 @@ export class Writer {
   #consumed: string[] = [];
   #outbox: AgentEvent[] = [];
   #seq = 0;
+  /** The root's open reply, kept at hand for each token. */
+  #replyId = '';
   /** Settles when what is staged now has been written. */
   #next = deferred();
   #scheduled = false;
@@ -75,6 +77,7 @@ export class Writer {
     this.#staged.push(record);
     this.#outbox.push(...events);
     this.#seq = record.position * SEQ_STRIDE + events.length;
+    this.#replyId = state.threads[ROOT]?.reply?.id ?? '';
   }
 
   /** Removes an inbox item with the next commit. */
@@ -86,8 +89,8 @@ export class Writer {
   live(body: EventBody): void {
     if (this.#seq === 0 || this.#failure) return;
 
-    const { sessionId, threads } = this.#replica.state;
-    const replyId = threads[ROOT]?.reply?.id ?? '';
+    const { sessionId } = this.#replica;
+    const replyId = this.#replyId;
     const seq = this.#seq++;
     const at = Date.now();
     // A literal is several times cheaper than a merge, and this runs for every token.
