@@ -4,25 +4,25 @@ import { sessionStatusSchema } from '../core/store.ts';
 
 const position = z.int().nonnegative();
 
-const shapes = {
-  close: { drain: z.boolean() },
-  sessions: {
+function some(shape: z.ZodRawShape): z.ZodType {
+  return z.lazy(() => z.strictObject(shape).partial().optional());
+}
+
+const schemas = {
+  close: some({ drain: z.boolean() }),
+  sessions: some({
     status: sessionStatusSchema,
     limit: z.int().positive(),
     after: z.object({ id: z.string(), updatedAt: z.number() }),
-  },
-  submit: { key: z.string() },
-  history: { after: position },
-  events: { after: position, signal: z.instanceof(AbortSignal) },
-  fork: { at: z.string(), id: z.string() },
+  }),
+  submit: some({ key: z.string() }),
+  history: some({ after: position }),
+  events: some({ after: position, signal: z.instanceof(AbortSignal) }),
+  fork: some({ at: z.string(), id: z.string() }),
 };
 
-const schemas = new Map<string, z.ZodType>();
-
 /** Returns a method's options, or throws `invalid_input` for one that is misspelt or out of range. */
-export function optionsOf<Options>(method: keyof typeof shapes, options: Options): Options {
-  const schema = schemas.get(method) ?? z.strictObject(shapes[method]).partial().optional();
-  schemas.set(method, schema);
-  parseOrThrow(schema, options, 'invalid_input', `Invalid options for ${method}()`);
+export function optionsOf<Options>(method: keyof typeof schemas, options: Options): Options {
+  parseOrThrow(schemas[method], options, 'invalid_input', `Invalid options for ${method}()`);
   return options;
 }
