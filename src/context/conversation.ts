@@ -1,4 +1,4 @@
-import { type Message, toBlocks } from '../core/messages.ts';
+import { hasImage, type Message, toBlocks } from '../core/messages.ts';
 import { rangeTokens, textTokens } from './tokens.ts';
 
 /** A conversation, and how much of it the model still sees. */
@@ -27,10 +27,6 @@ function openingOf(view: Conversation['view']): Message {
   return opening;
 }
 
-function hasImage({ content }: Message): boolean {
-  return content.some((block) => block.type === 'image');
-}
-
 function dropImages(message: Message): Message {
   if (message.role === 'assistant') return message;
   const placeholder = { type: 'text', text: '[An older image was removed to save space.]' } as const;
@@ -50,7 +46,7 @@ export function visibleMessages({ messages, view }: Conversation): {
   let visible = messages.slice(view.from);
   if (view.from > 0) visible.unshift(openingOf(view));
 
-  const pictured = visible.filter(hasImage);
+  const pictured = visible.filter(({ content }) => hasImage(content));
   const dropCount = Math.max(0, Math.ceil((pictured.length - MAX_IMAGES) / IMAGE_BATCH) * IMAGE_BATCH);
   if (dropCount > 0) {
     const old = new Set(pictured.slice(0, dropCount));

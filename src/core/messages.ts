@@ -103,6 +103,11 @@ export function toBlocks(content: string | readonly ContentBlock[]): ContentBloc
   return typeof content === 'string' ? [{ type: 'text', text: content }] : [...content];
 }
 
+/** Whether any of the blocks is an image. */
+export function hasImage(blocks: readonly { type: string }[]): boolean {
+  return blocks.some((block) => block.type === 'image');
+}
+
 /** The text of the blocks of one type, joined. */
 export function textOf(
   blocks: readonly { type: string; text?: string }[],

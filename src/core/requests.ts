@@ -23,6 +23,11 @@ export type Request = z.infer<typeof requestSchema>;
 export const workerPathSchema = z.array(z.object({ toolCallId: z.string(), workerIdx: z.int() }));
 export type WorkerPath = z.infer<typeof workerPathSchema>;
 
+/** A worker's place in the tree, counted from 1. */
+export function workerName(path: WorkerPath): string {
+  return `Worker ${path.map(({ workerIdx }) => workerIdx + 1).join('.')}`;
+}
+
 /** A request that `session.resume` can answer. */
 export const pendingRequestSchema = requestSchema.extend({
   tool: z.string(),

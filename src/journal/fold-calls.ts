@@ -4,11 +4,9 @@ import type { RecordOf } from './records.ts';
 import { type Call, emptyThread, ROOT, type State, type Thread, workerKey } from './state.ts';
 import { callOf, replyOf, resultsOf, threadOf, workersOf } from './views.ts';
 
-function withoutNarration({
-  summary: _summary,
-  communication: _note,
-  ...plain
-}: ToolCallBlock['input']): unknown {
+/** A narrated call's input as its tool gets it. */
+export function withoutNarration(input: ToolCallBlock['input']): unknown {
+  const { summary: _summary, communication: _communication, ...plain } = input;
   return plain;
 }
 

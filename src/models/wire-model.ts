@@ -1,5 +1,11 @@
 import { ModelError } from '../core/errors.ts';
-import type { AssistantMessage, Message, ToolMessage, UserMessage } from '../core/messages.ts';
+import {
+  type AssistantMessage,
+  hasImage,
+  type Message,
+  type ToolMessage,
+  type UserMessage,
+} from '../core/messages.ts';
 import type { Model, ModelRequest } from '../core/model.ts';
 import { attempt } from './attempt.ts';
 import { sendable } from './history.ts';
@@ -26,9 +32,7 @@ function isForced({ toolChoice }: ModelRequest): boolean {
 /** The messages whose images a provider may have objected to: those it has not answered yet, or else all. */
 function suspectedOfImages(messages: readonly Message[]): (UserMessage | ToolMessage)[] {
   const pictured = (some: readonly Message[]): (UserMessage | ToolMessage)[] =>
-    some
-      .filter((message) => message.role !== 'assistant')
-      .filter(({ content }) => content.some((block) => block.type === 'image'));
+    some.filter((message) => message.role !== 'assistant').filter(({ content }) => hasImage(content));
 
   const unanswered = pictured(messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1));
   return unanswered.length > 0 ? unanswered : pictured(messages);

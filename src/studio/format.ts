@@ -1,5 +1,3 @@
-import type { WorkerPath } from '../core/requests.ts';
-
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
 
 /** A count in few characters, such as `12.4K`. */
@@ -18,11 +16,6 @@ export function formatDuration(ms: number): string {
 /** How long ago a time was. */
 export function formatAge(at: number, now: number): string {
   return now - at < 60_000 ? 'now' : formatDuration(now - at);
-}
-
-/** A worker's place in the tree, counted from 1. */
-export function formatWorker(path: WorkerPath): string {
-  return `Worker ${path.map(({ workerIdx }) => workerIdx + 1).join('.')}`;
 }
 
 /** Indented JSON. */

@@ -1,7 +1,8 @@
 import type { AgentEvent } from '../../core/events.ts';
+import { workerName } from '../../core/requests.ts';
 import { inertLine } from '../inert.ts';
 import type { Style } from './style.ts';
-import { gistOf, grouped, workerName } from './wording.ts';
+import { gistOf, grouped } from './wording.ts';
 
 const MAX_ROWS = 6;
 const ROW_LENGTH = 200;

@@ -1,10 +1,9 @@
-import type { Answer, PendingRequest } from '../../core/requests.ts';
+import { type Answer, type PendingRequest, workerName } from '../../core/requests.ts';
 import { asksWhileRunning } from '../../journal/fold-calls.ts';
 import { openCalls } from '../../journal/views.ts';
 import type { Session } from '../../session/api.ts';
 import { inert, inertJson, inertLine } from '../inert.ts';
 import type { Style } from './style.ts';
-import { workerName } from './wording.ts';
 
 /** The engine's mark in a command that it has shortened. */
 const SHORTENED = /\[… \d+ characters omitted/;

@@ -1,10 +1,10 @@
 import type { AgentEvent, EventOf } from '../../core/events.ts';
 import { describeContent, type Message, type ResultStatus, textOf } from '../../core/messages.ts';
 import type { Outcome } from '../../core/outcome.ts';
-import type { PendingRequest } from '../../core/requests.ts';
+import { type PendingRequest, workerName } from '../../core/requests.ts';
 import { inert, inertJson, inertLine } from '../inert.ts';
 import type { Page } from './screen.ts';
-import { CUT_SHORT, describeUsage, gistOf, workerName } from './wording.ts';
+import { CUT_SHORT, describeUsage, gistOf } from './wording.ts';
 
 const RESULT_LINES = 8;
 const LINE_LENGTH = 240;

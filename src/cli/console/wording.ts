@@ -1,6 +1,5 @@
 import { isRecord } from '../../core/json.ts';
 import type { DoneReason } from '../../core/outcome.ts';
-import type { WorkerPath } from '../../core/requests.ts';
 import type { Usage } from '../../core/usage.ts';
 import { inertLine } from '../inert.ts';
 
@@ -25,11 +24,6 @@ export function describeUsage({ inputTokens, outputTokens, cacheReadTokens }: Us
   if (inputTokens === null && outputTokens === null) return '';
   const cached = cacheReadTokens ? ` (${grouped(cacheReadTokens)} cached)` : '';
   return `${grouped(inputTokens ?? 0)} tokens in${cached}, ${grouped(outputTokens ?? 0)} out`;
-}
-
-/** A worker's place in the tree, counted from 1. */
-export function workerName(path: WorkerPath): string {
-  return `Worker ${path.map(({ workerIdx }) => workerIdx + 1).join('.')}`;
 }
 
 /** A call's input in a few words. */

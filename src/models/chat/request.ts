@@ -1,6 +1,7 @@
 import {
   type AssistantMessage,
   type ContentBlock,
+  hasImage,
   type Message,
   textOf,
   type ToolMessage,
@@ -108,7 +109,7 @@ function toEntry(message: Message, replay: boolean, dialect: Dialect, images: bo
   const blocks = sendable(message.content, images);
   if (role === 'tool') return toolEntry(message, blocks, dialect);
 
-  const content = blocks.some((block) => block.type === 'image') ? blocks.map(toPart) : linesOf(blocks);
+  const content = hasImage(blocks) ? blocks.map(toPart) : linesOf(blocks);
   return { role, bytes: encodeItems([{ role, content }]) };
 }
 

@@ -1,4 +1,4 @@
-import type { AssistantMessage, ContentBlock, Message } from '../../core/messages.ts';
+import { type AssistantMessage, type ContentBlock, hasImage, type Message } from '../../core/messages.ts';
 import {
   CONTINUE,
   dataURL,
@@ -76,7 +76,7 @@ function toItems(message: Message, replay: boolean, images: boolean | undefined)
   const blocks = sendable(message.content, images);
   if (message.role === 'user') return [{ type: 'message', role: 'user', content: blocks.map(toPart) }];
 
-  const output = blocks.some((block) => block.type === 'image') ? blocks.map(toPart) : linesOf(blocks);
+  const output = hasImage(blocks) ? blocks.map(toPart) : linesOf(blocks);
   const id = wireId(message.toolCallId, message.providerId, CALL_ID);
   return [{ type: 'function_call_output', call_id: id, output }];
 }

@@ -7,6 +7,7 @@ import type { Model, ModelResponse } from '../../core/model.ts';
 import { validate, type Validation } from '../../core/schema.ts';
 import type { Tool } from '../../core/tool.ts';
 import { NO_USAGE } from '../../core/usage.ts';
+import { withoutNarration } from '../../journal/fold-calls.ts';
 import type { PlannedCall } from '../../journal/records.ts';
 import type { Draft } from '../draft.ts';
 import { costOf } from '../engine.ts';
@@ -38,9 +39,8 @@ function parseArguments(
 
 /** Labels for people. Input that is invalid has none, and gets its error when the call is checked. */
 async function workerSummaries(tool: Tool, input: Record<string, unknown>): Promise<string[]> {
-  const { summary: _summary, communication: _communication, ...plain } = input;
   try {
-    const validated = await validate(tool.inputSchema, tool.narrated ? plain : input);
+    const validated = await validate(tool.inputSchema, tool.narrated ? withoutNarration(input) : input);
     if (validated.problem !== undefined) return [];
     return tool.delegate?.subtasks(validated.value).map(({ summary }) => summary) ?? [];
   } catch {

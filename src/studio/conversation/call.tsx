@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
+import { workerName } from '../../core/requests.ts';
 import type { CallView, WorkerView } from '../../core/timeline-view.ts';
-import { formatArguments, formatJson, formatWorker } from '../format.ts';
+import { formatArguments, formatJson } from '../format.ts';
 import { Badge } from '../shell/badge.tsx';
 import { Disclosure } from './disclosure.tsx';
 import { LongText } from './long-text.tsx';
@@ -9,7 +10,7 @@ function Worker({ worker: { path, summary, state, calls, activity } }: { worker:
   return (
     <li style={{ marginLeft: (path.length - 1) * 16 }}>
       <span className="dot" data-state={state} role="img" aria-label={state} />
-      <span>{summary || formatWorker(path)}</span>
+      <span>{summary || workerName(path)}</span>
       {calls > 0 && (
         <span className="quiet">{`${activity} · ${calls} ${calls === 1 ? 'call' : 'calls'}`}</span>
       )}

@@ -1,11 +1,11 @@
 import { CircleHelp, Send, ShieldCheck, TriangleAlert } from 'lucide-react';
 import { memo, type ReactNode, useState } from 'react';
-import type { Answer, PendingRequest } from '../../core/requests.ts';
+import { type Answer, type PendingRequest, workerName } from '../../core/requests.ts';
 import { Disclosure } from '../conversation/disclosure.tsx';
 import { LongText } from '../conversation/long-text.tsx';
 import { post, sessionPath } from '../data/api.ts';
 import { useAction } from '../data/use-action.ts';
-import { formatJson, formatWorker, revealControls } from '../format.ts';
+import { formatJson, revealControls } from '../format.ts';
 import { Problem } from '../shell/problem.tsx';
 import { AnswerForm, type FormKind } from './answer-form.tsx';
 import { Diff } from './diff.tsx';
@@ -122,7 +122,7 @@ export const RequestCard = memo(function RequestCard({
         <Icon />
         <strong>{title}</strong>
         <code>{tool}</code>
-        {path.length > 0 && <span className="quiet">{formatWorker(path)}</span>}
+        {path.length > 0 && <span className="quiet">{workerName(path)}</span>}
       </header>
 
       {description && <LongText text={kind === 'question' ? description : revealControls(description)} />}
